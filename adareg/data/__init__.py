@@ -1,0 +1,1 @@
+"""Readers, feature encoding, splits and label noise."""
