@@ -1,0 +1,158 @@
+"""WordReg as an `init` and a pure `step` for any train step."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import partial
+from typing import Any
+
+import jax
+from jax.typing import ArrayLike
+
+from adareg.dropout.curvature import gauss_newton_product, per_layer_product
+from adareg.dropout.sites import Site, dropout_sites, run_with_masks
+from adareg.errors import InputError
+from adareg.losses import kl_consistency, masked_mean
+from adareg.losses.padding import zero_padding
+from adareg.masks import SOLVERS, Layers, Masks, Problem, SolverState, num_dropped
+
+Divergence = Callable[[Any, Any], jax.Array]
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class WordRegState:
+    """What the mask search carries from batch to batch. It is a pytree."""
+
+    solver: SolverState
+    sites: tuple[Site, ...] = field(metadata={"static": True})
+
+    @property
+    def masks(self) -> dict[str, jax.Array]:
+        """The worst mask known for each site; 1 means dropped."""
+        return _by_name(self.sites, self.solver.masks)
+
+
+@dataclass(frozen=True)
+class WordReg:
+    """Made by `wordreg`, which describes the settings."""
+
+    sigma: float
+    solver: str
+    divergence: Divergence
+    sites: tuple[str, ...]
+    cross_layer: bool
+
+    def init(
+        self, key: jax.Array, model: Callable[..., Any], /, *args: Any, **kwargs: Any
+    ) -> WordRegState:
+        """Finds the dropout sites of `model(*args, **kwargs)`, and lists them in `state.sites`."""
+        sites = _matching(dropout_sites(model, *args, **kwargs), self.sites)
+        return WordRegState(SOLVERS[self.solver].init(key, self._layers(sites)), sites)
+
+    def step(
+        self,
+        state: WordRegState,
+        reference: Any,
+        model: Callable[..., Any],
+        /,
+        *args: Any,
+        where: ArrayLike | None = None,
+        **kwargs: Any,
+    ) -> tuple[jax.Array, WordRegState]:
+        """Runs the model under its worst-case masks, and improves them. Call it inside your loss.
+
+        Args:
+            state: From `init` or the last step.
+            reference: The outputs of your own pass, with random dropout.
+            model: An NNX module or one of its methods, or a Linen module's `apply`.
+            *args: The arguments of your own pass.
+            where: True for real examples and false for padding.
+            **kwargs: The keyword arguments of your own pass.
+
+        Returns:
+            The mean divergence, to be multiplied by mu and added to the loss, and the next state.
+        """
+
+        def outputs_under(masks: Masks) -> Any:
+            return run_with_masks(_by_name(state.sites, masks), model, *args, **kwargs)
+
+        def mean_divergence(first: Any, second: Any) -> jax.Array:
+            pair = jax.tree.map(lambda outputs: zero_padding(outputs, where), (first, second))
+            return masked_mean(self.divergence(*pair), where)
+
+        product = partial(gauss_newton_product, outputs_under, mean_divergence)
+        problem = Problem(
+            divergence=lambda masks: mean_divergence(reference, outputs_under(masks)),
+            hessian_product=product if self.cross_layer else partial(per_layer_product, product),
+        )
+        value, solver = SOLVERS[self.solver].step(state.solver, problem, self._layers(state.sites))
+        return value, replace(state, solver=solver)
+
+    def _layers(self, sites: tuple[Site, ...]) -> tuple[Layers, ...]:
+        return tuple(
+            Layers(len(names), width, num_dropped(self.sigma, width))
+            for width, names in _by_width(sites).items()
+        )
+
+
+def wordreg(
+    sigma: float = 0.3,
+    *,
+    solver: str = "ascent",
+    divergence: Divergence = kl_consistency,
+    sites: str | Sequence[str] = "*",
+    cross_layer: bool = True,
+) -> WordReg:
+    """Worst-case drop regularisation, for a Flax model with ordinary dropout layers.
+
+    Args:
+        sigma: The worst-case mask drops `floor(sigma * width)` units at each site.
+            The model's own dropout rates stay as they are.
+        solver: `"ascent"` climbs the true divergence, `"dual"` is the paper's solver, and
+            `"random"` is a control.
+        divergence: Compares two passes per example. Use `squared_consistency` for regression.
+        sites: Patterns, as for file names, that select the sites to mask.
+        cross_layer: For `"dual"`, take one Hessian product through all layers at once.
+            If false, take one per layer, as the paper does.
+
+    Example:
+        >>> from flax import nnx
+        >>> rngs, x = nnx.Rngs(0), jax.numpy.ones((8, 4))
+        >>> model = nnx.Sequential(
+        ...     nnx.Linear(4, 10, rngs=rngs), nnx.Dropout(0.1, rngs=rngs), nnx.Linear(10, 3, rngs=rngs)
+        ... )
+        >>> regulariser = wordreg(sigma=0.3)
+        >>> state = regulariser.init(jax.random.key(0), model, x)
+        >>> divergence, state = regulariser.step(state, model(x), model, x)
+        >>> state.sites, int(state.masks["layers/1"].sum())
+        ((Site(name='layers/1', width=10, rate=0.1),), 3)
+    """
+    if solver not in SOLVERS:
+        raise InputError(f"There is no solver {solver!r}. Choose from {', '.join(SOLVERS)}.")
+    num_dropped(sigma, 1)  # Refuses a bad sigma now rather than at `init`.
+    patterns = (sites,) if isinstance(sites, str) else tuple(sites)
+    return WordReg(sigma, solver, divergence, patterns, cross_layer)
+
+
+def _matching(sites: tuple[Site, ...], patterns: tuple[str, ...]) -> tuple[Site, ...]:
+    for pattern in patterns or ("",):
+        if not any(fnmatchcase(site.name, pattern) for site in sites):
+            names = ", ".join(site.name for site in sites)
+            raise InputError(f"No dropout site matches {pattern!r}. The model has: {names}.")
+    return tuple(site for site in sites if any(fnmatchcase(site.name, p) for p in patterns))
+
+
+def _by_width(sites: tuple[Site, ...]) -> dict[int, list[str]]:
+    groups: dict[int, list[str]] = {}
+    for site in sites:
+        groups.setdefault(site.width, []).append(site.name)
+    return groups
+
+
+def _by_name(sites: tuple[Site, ...], masks: Masks) -> dict[str, jax.Array]:
+    return {
+        name: group[..., layer, :]
+        for names, group in zip(_by_width(sites).values(), masks, strict=True)
+        for layer, name in enumerate(names)
+    }

@@ -1,0 +1,22 @@
+"""Flooding, flood levels and divergences: arrays in, arrays out.
+
+Every function computes in at least float32, and treats leading axes as batch or sequence axes.
+"""
+
+from adareg.losses.consistency import kl_consistency, squared_consistency
+from adareg.losses.flooding import adaflood, flood, iflood
+from adareg.losses.levels import classification_levels, regression_levels
+from adareg.losses.lookup import LevelTable
+from adareg.losses.padding import masked_mean
+
+__all__ = [
+    "LevelTable",
+    "adaflood",
+    "classification_levels",
+    "flood",
+    "iflood",
+    "kl_consistency",
+    "masked_mean",
+    "regression_levels",
+    "squared_consistency",
+]

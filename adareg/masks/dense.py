@@ -1,0 +1,75 @@
+"""The worst-case mask for a Hessian that is given in full."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.typing import ArrayLike
+
+from adareg.errors import InputError
+from adareg.masks import dual
+from adareg.masks.selection import top_k_mask
+
+STARTS = 4
+DUAL_STEPS = 300
+POLISH_STEPS = 3
+
+
+def worst_case_mask(hessian: ArrayLike, num_dropped: int | jax.Array, key: jax.Array) -> jax.Array:
+    """Searches for the mask `m` with `num_dropped` ones that maximises `m @ hessian @ m`.
+
+    The problem is NP-hard, so the result is the best mask met, not a proven optimum.
+    It works under `jit` and `vmap`.
+
+    Args:
+        hessian: `(N, N)` and positive semi-definite, at any scale.
+        num_dropped: How many units to drop, from 0 to N.
+        key: For the starting vectors.
+
+    Returns:
+        `(N,)` zeros and ones; 1 means dropped.
+
+    Example:
+        >>> print(worst_case_mask(jnp.diag(jnp.array([1.0, 5.0, 3.0])), 2, jax.random.key(0)))
+        [0. 1. 1.]
+    """
+    if not isinstance(hessian, jax.Array):
+        hessian = np.asarray(hessian, np.float64)
+        if not np.isfinite(hessian).all():
+            raise InputError("The Hessian holds NaN or infinity. Check the loss that it came from.")
+        hessian = hessian / (np.abs(hessian).max(initial=0) or 1)  # Into the range of float32.
+    if hessian.ndim != 2 or hessian.shape[0] != hessian.shape[1]:
+        raise InputError(
+            f"The Hessian must be square, but has shape {hessian.shape}. Use `jax.vmap` for several."
+        )
+    width = len(hessian)
+    if not isinstance(num_dropped, jax.core.Tracer) and num_dropped not in range(width + 1):
+        raise InputError(f"num_dropped must be an integer from 0 to {width}, not {num_dropped}.")
+    return _search(jax.lax.stop_gradient(hessian), num_dropped, key)
+
+
+@jax.jit
+def _search(hessian: jax.Array, count: jax.Array, key: jax.Array) -> jax.Array:
+    hessian = _normalised(hessian)
+    row_sums = hessian.sum(axis=1)
+
+    def improve(state: dual.DualState, _: None) -> tuple[dual.DualState, jax.Array]:
+        state = dual.step(state, hessian @ state.vector[:-1], row_sums, count)
+        mask = dual.rounded(state, count)
+        for _step in range(POLISH_STEPS):  # The objective is convex, so these never lower it.
+            mask = top_k_mask(hessian @ mask, count)
+        return state, mask
+
+    def masks_met(key: jax.Array) -> jax.Array:
+        return jax.lax.scan(improve, dual.init(key, len(hessian)), length=DUAL_STEPS)[1]
+
+    masks = jax.vmap(masks_met)(jax.random.split(key, STARTS)).reshape(-1, len(hessian))
+    return masks[jnp.argmax(jnp.sum(masks @ hessian * masks, axis=1))]
+
+
+def _normalised(hessian: jax.Array) -> jax.Array:
+    # Scaling by a power of two first keeps the norm from overflowing or vanishing.
+    hessian = hessian.astype(jnp.result_type(float))
+    hessian = jnp.ldexp(hessian, -jnp.frexp(jnp.abs(hessian).max())[1]).astype(jnp.float32)
+    hessian = hessian + hessian.T
+    norm = jnp.linalg.norm(hessian)
+    return hessian / jnp.where(norm > 0, norm, 1.0)

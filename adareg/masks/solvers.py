@@ -1,0 +1,118 @@
+"""The solvers that run during training, each as an `init` and a `step` that takes one batch."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from adareg.masks import dual
+from adareg.masks.selection import random_mask, top_k_mask
+from adareg.masks.shared_backward import value_and_stopped_grad
+
+# One (layers, width) array for each set of equally wide layers, which the solvers vmap over.
+Masks = tuple[jax.Array, ...]
+
+
+class Layers(NamedTuple):
+    """Equally wide layers."""
+
+    count: int  # type: ignore[assignment]
+    width: int
+    dropped: int
+
+
+class Problem(NamedTuple):
+    """One batch, as a solver sees it."""
+
+    divergence: Callable[[Masks], jax.Array]
+    # Multiplies by the divergence's Hessian at the empty mask. Kept units are rescaled, so
+    # dropping a little of every unit changes nothing: the Hessian's rows sum to 0.
+    hessian_product: Callable[[Masks], Masks]
+
+
+class SolverState(NamedTuple):
+    masks: Masks  # The worst masks known.
+    carry: Any
+
+
+class Solver(NamedTuple):
+    """`step` returns the divergence reached, which is differentiable, and the next state."""
+
+    init: Callable[[jax.Array, tuple[Layers, ...]], SolverState]
+    step: Callable[[SolverState, Problem, tuple[Layers, ...]], tuple[jax.Array, SolverState]]
+
+
+def _per_layer(make: Callable[..., Any], key: jax.Array, layers: tuple[Layers, ...]) -> Any:
+    return tuple(
+        jax.vmap(partial(make, group))(jax.random.split(group_key, group.count))
+        for group, group_key in zip(layers, jax.random.split(key, len(layers)), strict=True)
+    )
+
+
+def _random_masks(key: jax.Array, layers: tuple[Layers, ...]) -> Masks:
+    return _per_layer(lambda group, key: random_mask(key, group.width, group.dropped), key, layers)
+
+
+def _random_init(key: jax.Array, layers: tuple[Layers, ...]) -> SolverState:
+    key, mask_key = jax.random.split(key)
+    return SolverState(_random_masks(mask_key, layers), key)
+
+
+def _random_step(
+    state: SolverState, problem: Problem, layers: tuple[Layers, ...]
+) -> tuple[jax.Array, SolverState]:
+    return problem.divergence(state.masks), _random_init(state.carry, layers)
+
+
+def _ascent_init(key: jax.Array, layers: tuple[Layers, ...]) -> SolverState:
+    return SolverState(_random_masks(key, layers), None)
+
+
+def _ascent_step(
+    state: SolverState, problem: Problem, layers: tuple[Layers, ...]
+) -> tuple[jax.Array, SolverState]:
+    divergence, gradients = value_and_stopped_grad(problem.divergence, state.masks)
+    masks = tuple(
+        jax.vmap(partial(top_k_mask, count=group.dropped))(gradient)
+        for gradient, group in zip(gradients, layers, strict=True)
+    )
+    return divergence, SolverState(masks, None)
+
+
+def _dual_init(key: jax.Array, layers: tuple[Layers, ...]) -> SolverState:
+    duals = _per_layer(lambda group, key: dual.init(key, group.width), key, layers)
+    return SolverState(_random_masks(key, layers), duals)
+
+
+def _dual_step(
+    state: SolverState, problem: Problem, layers: tuple[Layers, ...]
+) -> tuple[jax.Array, SolverState]:
+    products = problem.hessian_product(tuple(group.vector[:, :-1] for group in state.carry))
+    solved = [
+        jax.vmap(partial(_dual_layer_step, count=group.dropped))(duals, product)
+        for duals, product, group in zip(
+            state.carry, jax.lax.stop_gradient(products), layers, strict=True
+        )
+    ]
+    masks, carry = zip(*solved, strict=True)
+    return problem.divergence(masks), SolverState(masks, carry)
+
+
+def _dual_layer_step(
+    state: dual.DualState, product: jax.Array, count: int
+) -> tuple[jax.Array, dual.DualState]:
+    # |Hu| / |u| estimates the norm of H on this batch, at no cost.
+    units = state.vector[:-1]
+    norm = jnp.linalg.norm(product) / jnp.linalg.norm(units - units.mean())
+    product = jnp.where(norm > 0, product / norm, 0.0)
+    state = dual.step(state, product, jnp.zeros_like(product), count)
+    return dual.rounded(state, count), state
+
+
+SOLVERS = {
+    "ascent": Solver(_ascent_init, _ascent_step),
+    "dual": Solver(_dual_init, _dual_step),
+    "random": Solver(_random_init, _random_step),
+}
