@@ -68,7 +68,7 @@ def adaflood(losses: ArrayLike, levels: ArrayLike, *, where: ArrayLike | None = 
         [0.25 3.  ]
 
     Reference:
-        Bae et al., AdaFlood: Adaptive Flood Regularization, equation 4.
+        Bae et al., AdaFlood: Adaptive Flood Regularization, equation 3.
     """
     losses, levels = as_float(losses), as_float(levels)
     require_same_shape(losses=losses, levels=levels)

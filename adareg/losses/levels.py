@@ -30,7 +30,7 @@ def classification_levels(
         [0.288]
 
     Reference:
-        Bae et al., AdaFlood: Adaptive Flood Regularization, equation 6.
+        Bae et al., AdaFlood: Adaptive Flood Regularization, equations 4 and 6.
     """
     logits, labels, gamma = as_float(logits), jnp.asarray(labels), _checked_gamma(gamma)
     if logits.ndim == 0 or labels.shape != logits.shape[:-1]:
@@ -66,7 +66,7 @@ def regression_levels(
         [2.25]
 
     Reference:
-        Bae et al., AdaFlood: Adaptive Flood Regularization, section 3.2.
+        Bae et al., AdaFlood: Adaptive Flood Regularization, equations 4 and 5.
     """
     predictions, targets = as_float(predictions), as_float(targets)
     require_same_shape(predictions=predictions, targets=targets)

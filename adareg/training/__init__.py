@@ -1,0 +1,20 @@
+"""One train step for every method, and one loop that trains many members with it."""
+
+from adareg.training.checkpoints import Checkpoints
+from adareg.training.loop import Schedule, train
+from adareg.training.members import Member, Outcome
+from adareg.training.network import Variables, as_network, predict
+from adareg.training.step import Examples, Trainer
+
+__all__ = [
+    "Checkpoints",
+    "Examples",
+    "Member",
+    "Outcome",
+    "Schedule",
+    "Trainer",
+    "Variables",
+    "as_network",
+    "predict",
+    "train",
+]

@@ -1,0 +1,83 @@
+"""Orbax checkpoints of a population, from which training goes on exactly."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from adareg.training.members import Outcome
+from adareg.training.step import TrainState
+
+
+class Checkpoints:
+    """Keeps the latest one in a folder. Orbax deletes the one before only once it is complete."""
+
+    def __init__(self, folder: Path, every_seconds: float) -> None:
+        self.folder, self.every_seconds = folder.absolute(), every_seconds
+        self.last_saved = time.monotonic()
+
+    def due(self) -> bool:
+        return time.monotonic() - self.last_saved >= self.every_seconds
+
+    def save(self, epoch: int, states: Sequence[TrainState], outcomes: Sequence[Outcome]) -> None:
+        """`states` is empty once every member has stopped."""
+        from orbax.checkpoint import args  # Slow to import, and only runs with a folder need it.
+
+        leaves = jax.tree.leaves((states, [outcome.variables for outcome in outcomes]))
+        arrays = {str(index): _to_numpy(leaf) for index, leaf in enumerate(leaves)}
+        records = [vars(outcome) | {"variables": None} for outcome in outcomes]
+        content = args.Composite(arrays=args.StandardSave(arrays), records=args.JsonSave(records))
+        with self._manager() as manager:
+            manager.save(epoch, args=content)
+        self.last_saved = time.monotonic()
+
+    def restore(
+        self, states: list[TrainState], outcomes: list[Outcome]
+    ) -> tuple[list[TrainState], list[Outcome]]:
+        """What was saved last, or the given first states and outcomes if nothing was."""
+        if not self.folder.exists():
+            return states, outcomes
+        from orbax.checkpoint import args
+
+        with self._manager() as manager:
+            epoch = manager.latest_step()
+            if epoch is None:
+                return states, outcomes
+            records = manager.restore(epoch, args=args.Composite(records=args.JsonRestore())).records
+            if all(record["stopped"] for record in records):
+                states = []
+            leaves, structure = jax.tree.flatten((states, [old.variables for old in outcomes]))
+            wanted = {str(index): _to_numpy(leaf) for index, leaf in enumerate(leaves)}
+            request = args.Composite(arrays=args.StandardRestore(wanted))
+            arrays = manager.restore(epoch, args=request).arrays
+        states, variables = structure.unflatten(
+            _like(leaf, arrays[str(index)]) for index, leaf in enumerate(leaves)
+        )
+        return states, [
+            Outcome(**record | {"variables": own})
+            for record, own in zip(records, variables, strict=True)
+        ]
+
+    def _manager(self) -> Any:
+        from orbax.checkpoint import CheckpointManager, CheckpointManagerOptions
+
+        options = CheckpointManagerOptions(
+            max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
+        )
+        return CheckpointManager(self.folder, options=options)
+
+
+def _is_key(leaf: Any) -> bool:
+    return jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
+def _to_numpy(leaf: Any) -> np.ndarray:
+    return np.asarray(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
+
+
+def _like(leaf: Any, array: np.ndarray) -> Any:
+    array = np.asarray(array)
+    return jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf)) if _is_key(leaf) else array

@@ -1,0 +1,166 @@
+"""Members that advance in one compiled call: alone, under `vmap`, or across devices."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from adareg.errors import InputError
+from adareg.training.network import Variables, take
+from adareg.training.step import Examples, Hyperparameters, Logs, Trainer, TrainState
+
+STRATEGIES = ("auto", "in_turn", "vmap", "shard_map")
+EVALUATION_BATCH = 1024
+MEMBERS = PartitionSpec("members")
+
+
+def resolve_strategy(strategy: str) -> str:
+    if strategy not in STRATEGIES:
+        raise InputError(f"There is no strategy {strategy!r}. Choose from {', '.join(STRATEGIES)}.")
+    if strategy != "auto":
+        return strategy
+    if jax.local_device_count() > 1:
+        return "shard_map"
+    # On a CPU vmap is no faster, and cannot skip members that have stopped.
+    return "in_turn" if jax.default_backend() == "cpu" else "vmap"
+
+
+def member_mesh(strategy: str, num_members: int) -> Mesh | None:
+    if strategy != "shard_map":
+        return None
+    return Mesh(np.array(jax.local_devices()[:num_members]), ("members",))
+
+
+def place_shared(arrays: Any, mesh: Mesh | None) -> Any:
+    return jax.device_put(arrays, mesh and NamedSharding(mesh, PartitionSpec()))
+
+
+class Cohort:
+    """Holds its members' states stacked along a first axis."""
+
+    def __init__(
+        self,
+        trainer: Trainer,
+        states: Sequence[TrainState],
+        hyperparameters: Sequence[Hyperparameters],
+        examples: Examples,
+        mesh: Mesh | None,
+        compile_loop: bool,
+    ) -> None:
+        self.trainer, self.examples, self.mesh = trainer, examples, mesh
+        self.compile_loop = compile_loop
+        self.size = len(states)
+        self.states = self._place(_stack(self._padded(states)))
+        self.hyperparameters = self._place(_stack(self._padded(hyperparameters)))
+
+    def run_epoch(self, batches: Sequence[np.ndarray]) -> Logs:
+        """Takes each member's `(steps, batch_size)` ids, and returns its mean logs."""
+        ids = np.stack(self._padded(batches))
+        _, steps, batch_size = ids.shape
+        if not self.compile_loop:
+            logs = [self._advance(ids[:, step], None) for step in range(steps)]
+            return Logs(*np.mean(jax.device_get(logs), axis=0))
+        # Room for an epoch over all examples, so that folds and the main model share a program.
+        room = max(steps, -(-len(self.examples.targets) // batch_size))
+        ids = np.pad(ids, ((0, 0), (0, room - steps), (0, 0)))
+        return jax.device_get(self._advance(ids, np.int32(steps)))
+
+    def evaluate(self, rows: Sequence[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each member's outputs and losses on its own rows, without dropout."""
+        longest = max(map(len, rows))
+        size = min(EVALUATION_BATCH, 1 << (len(self.examples.targets) // 4).bit_length())
+        length = -(-longest // size) * size
+        ids = np.stack(self._padded([np.resize(own, length) for own in rows]))
+        parts = [
+            _evaluate(self.trainer, self.mesh, self.states.variables, self.examples, part)
+            for part in np.split(ids, length // size, axis=1)
+        ]
+        outputs, losses = (np.concatenate(part, axis=1) for part in zip(*parts, strict=True))
+        return [(outputs[i, : len(own)], losses[i, : len(own)]) for i, own in enumerate(rows)]
+
+    def variables(self, member: int) -> Variables:
+        """A copy on the host, which outlives the donated state."""
+        return jax.tree.map(lambda array: np.array(array)[member].copy(), self.states.variables)
+
+    def state(self, member: int) -> TrainState:
+        return jax.tree.map(lambda array: array[member], self.states)
+
+    def _advance(self, ids: np.ndarray, steps: np.int32 | None) -> Logs:
+        self.states, logs = advance(
+            self.trainer, self.mesh, self.states, self.hyperparameters, self.examples, ids, steps
+        )
+        return logs
+
+    def _padded(self, items: Sequence[Any]) -> list[Any]:
+        """Repeats the last member until every device has as many."""
+        spare = -self.size % self.mesh.size if self.mesh else 0
+        return [*items, *[items[-1]] * spare]
+
+    def _place(self, stacked: Any) -> Any:
+        return jax.device_put(stacked, self.mesh and NamedSharding(self.mesh, MEMBERS))
+
+
+@partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
+def advance(
+    trainer: Trainer,
+    mesh: Mesh | None,
+    states: TrainState,
+    hyperparameters: Hyperparameters,
+    examples: Examples,
+    ids: jax.Array,
+    steps: jax.Array | None,
+) -> tuple[TrainState, Logs]:
+    """Runs the first `steps` batches of each member, or its only batch if `steps` is None."""
+
+    def run(own: Any, shared: Any) -> tuple[TrainState, Logs]:
+        (state, hyper, ids), (examples, steps) = own, shared
+        if steps is None:
+            return trainer.step(state, hyper, examples, ids)
+
+        def body(index: jax.Array, carry: tuple[TrainState, Logs]) -> tuple[TrainState, Logs]:
+            state, logs = trainer.step(carry[0], hyper, examples, ids[index])
+            return state, jax.tree.map(lambda mean, new: mean + new / steps, carry[1], logs)
+
+        return jax.lax.fori_loop(0, steps, body, (state, Logs(*jnp.zeros(4, jnp.float32))))
+
+    return _each_member(run, mesh)((states, hyperparameters, ids), (examples, steps))
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _evaluate(
+    trainer: Trainer, mesh: Mesh | None, variables: Variables, examples: Examples, ids: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    def run(own: Any, examples: Examples) -> tuple[jax.Array, jax.Array]:
+        batch = take(examples, own[1])
+        outputs = trainer.network.evaluate(own[0], batch.inputs).astype(jnp.float32)
+        losses = trainer.task.loss(outputs, batch.targets)
+        return outputs, losses if batch.weights is None else losses * batch.weights
+
+    return _each_member(run, mesh)((variables, ids), examples)
+
+
+def _each_member(run: Callable[[Any, Any], Any], mesh: Mesh | None) -> Callable[[Any, Any], Any]:
+    """Maps `run(own, shared)` over the first axis of `own`."""
+
+    def local(own: Any, shared: Any) -> Any:
+        if len(jax.tree.leaves(own)[0]) > 1:
+            return jax.vmap(run, (0, None))(own, shared)
+        # Batched kernels are slower, even for a batch of one.
+        results = run(jax.tree.map(lambda array: array[0], own), shared)
+        return jax.tree.map(lambda array: array[None], results)
+
+    if mesh is None:
+        return local
+    # Unlike jit on sharded inputs, shard_map adds no communication between devices.
+    return jax.shard_map(
+        local, mesh=mesh, in_specs=(MEMBERS, PartitionSpec()), out_specs=MEMBERS, check_vma=False
+    )
+
+
+@jax.jit
+def _stack(trees: list[Any]) -> Any:
+    return jax.tree.map(lambda *arrays: jnp.stack(arrays), *trees)

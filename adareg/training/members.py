@@ -1,0 +1,79 @@
+"""What goes into training for each member of a population, and what comes out."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from adareg.errors import InputError
+from adareg.training.network import Variables
+from adareg.training.step import Hyperparameters
+
+
+@dataclass(frozen=True)
+class Member:
+    """A fold, a seed or a grid point. Members with one seed share first weights and batches."""
+
+    seed: int
+    rows: np.ndarray
+    validation_rows: np.ndarray  # If empty, the member trains for every epoch.
+    levels: np.ndarray | float = -math.inf  # One for all examples, or one for each id.
+    batch_level: float = -math.inf
+    mu: float = 0.0
+
+    def hyperparameters(self, num_examples: int) -> Hyperparameters:
+        """Checks ids here on the host, because in the step JAX would clamp them silently."""
+        levels = np.asarray(self.levels, np.float32)
+        if levels.shape not in {(), (num_examples,)}:
+            raise InputError(f"{num_examples} examples need as many levels, not {levels.shape}.")
+        levels = np.broadcast_to(levels, (num_examples,))
+        ids = np.concatenate([self.rows, self.validation_rows])
+        unknown = ids[(ids < 0) | (ids >= num_examples)]
+        if len(unknown):
+            raise InputError(f"There is no example {unknown[0]}: ids end at {num_examples - 1}.")
+        without_level = self.rows[np.isnan(levels[self.rows])]
+        if len(without_level):
+            raise InputError(f"The example {without_level[0]} has no flood level.")
+        return Hyperparameters(levels, np.float32(self.batch_level), np.float32(self.mu))
+
+    def batches(self, epoch: int, steps: int, batch_size: int) -> np.ndarray:
+        """Shuffled ids. The last batch is filled from the first, so that none needs padding."""
+        order = np.random.default_rng([self.seed, epoch]).permutation(self.rows)
+        return np.resize(order, (steps, batch_size)).astype(np.int32)
+
+
+@dataclass
+class Outcome:
+    """A member's record so far, and its variables at its best epoch."""
+
+    variables: Variables
+    history: list[dict[str, float]] = field(default_factory=list)
+    best_epoch: int = 0  # Counted from 1.
+    stopped: bool = False
+    diverged: bool = False
+
+    def rank(self) -> tuple[float, float]:
+        """Lower is better. A member that diverged comes last, however well it did before."""
+        if self.diverged:
+            return math.inf, math.inf
+        return _rank(self.history[self.best_epoch - 1])
+
+    def record(self, logs: dict[str, float], patience: int) -> bool:
+        """Adds an epoch, and says whether it is the best yet."""
+        if not all(map(math.isfinite, logs.values())):
+            self.stopped = self.diverged = True
+            return False
+        validated = "validation_loss" in logs
+        is_best = not (self.history and validated) or _rank(logs) < self.rank()
+        self.history.append(logs)
+        if is_best:
+            self.best_epoch = len(self.history)
+        if validated:
+            # Accuracy can stand still while the model learns, so a falling loss also counts.
+            lowest_loss = 1 + int(np.argmin([past["validation_loss"] for past in self.history]))
+            self.stopped = len(self.history) - max(self.best_epoch, lowest_loss) >= patience
+        return is_best
+
+
+def _rank(logs: dict[str, float]) -> tuple[float, float]:
+    return logs.get("validation_error", 0.0), logs.get("validation_loss", logs["loss"])

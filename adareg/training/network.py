@@ -1,0 +1,150 @@
+"""NNX and Linen models as pure functions of their variables."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from flax import linen, nnx
+
+from adareg.errors import InputError
+
+PREDICTION_BATCH = 512
+
+# Arguments that switch a model to training, with the value that does so.
+TRAINING_FLAGS = {"train": True, "training": True, "is_training": True, "deterministic": False}
+
+
+class Variables(NamedTuple):
+    params: Any
+    buffers: Any  # Batch statistics and anything else that gets no gradient.
+
+
+class Network(Protocol):
+    """Networks are hashable, so that equal networks share compiled code."""
+
+    def init(self, key: jax.Array, inputs: Any) -> Variables: ...
+
+    def training_call(self, variables: Variables, inputs: Any, key: jax.Array) -> partial[Any]:
+        """The model and the arguments of a training pass, for WordReg to run under its masks."""
+
+    def training_pass(self, variables: Variables, inputs: Any, key: jax.Array) -> tuple[Any, Any]:
+        """The outputs under random dropout, and the updated buffers."""
+
+    def evaluate(self, variables: Variables, inputs: Any) -> jax.Array:
+        """The outputs without dropout."""
+
+
+def as_network(model: linen.Module | Callable[[nnx.Rngs], nnx.Module]) -> Network:
+    if isinstance(model, linen.Module):
+        return LinenNetwork(model)
+    if isinstance(model, nnx.Module) or not callable(model):
+        raise InputError(
+            "Each fold starts from fresh weights, so pass a function that builds your NNX model, "
+            "such as `lambda rngs: Model(rngs=rngs)`, or a Linen module."
+        )
+    return NNXNetwork(model)
+
+
+@dataclass(frozen=True)
+class NNXNetwork:
+    build: Callable[[nnx.Rngs], nnx.Module]
+
+    def init(self, key: jax.Array, inputs: Any) -> Variables:
+        return self._variables(self.build(nnx.Rngs(key)))
+
+    def training_call(self, variables: Variables, inputs: Any, key: jax.Array) -> partial[Any]:
+        return self._call(variables, inputs, key, training=True)
+
+    def training_pass(self, variables: Variables, inputs: Any, key: jax.Array) -> tuple[Any, Any]:
+        call = self.training_call(variables, inputs, key)
+        return call(), self._variables(call.func).buffers
+
+    def evaluate(self, variables: Variables, inputs: Any) -> jax.Array:
+        return self._call(variables, inputs, jax.random.key(0), training=False)()
+
+    @cached_property
+    def _blueprint(self) -> tuple[Any, Any]:
+        model = nnx.eval_shape(lambda: self.build(nnx.Rngs(0)))
+        graph, streams, _ = nnx.split(model, nnx.RngState, ...)
+        return graph, streams
+
+    @staticmethod
+    def _variables(model: Any) -> Variables:
+        params, _, buffers = nnx.state(model, nnx.Param, nnx.RngState, ...)
+        return Variables(params, buffers)
+
+    def _call(
+        self, variables: Variables, inputs: Any, key: jax.Array, training: bool
+    ) -> partial[Any]:
+        graph, streams = self._blueprint
+        model = nnx.merge(graph, *variables, _rekeyed(streams, key), copy=True)
+        model.train() if training else model.eval()
+        return partial(model, inputs, **_mode_arguments(model, training))
+
+
+@dataclass(frozen=True, eq=False)  # By identity: a module's fields need not be hashable.
+class LinenNetwork:
+    module: linen.Module
+
+    def init(self, key: jax.Array, inputs: Any) -> Variables:
+        buffers = dict(self.module.init(key, inputs, **_mode_arguments(self.module, True)))
+        return Variables(buffers.pop("params"), buffers)
+
+    def training_call(self, variables: Variables, inputs: Any, key: jax.Array) -> partial[Any]:
+        return partial(
+            self.module.apply,
+            {"params": variables.params, **variables.buffers},
+            inputs,
+            rngs={"params": key},  # Every other stream falls back on this one.
+            mutable=list(variables.buffers),
+            **_mode_arguments(self.module, True),
+        )
+
+    def training_pass(self, variables: Variables, inputs: Any, key: jax.Array) -> tuple[Any, Any]:
+        outputs, buffers = self.training_call(variables, inputs, key)()
+        return outputs, dict(buffers)
+
+    def evaluate(self, variables: Variables, inputs: Any) -> Any:
+        collections = {"params": variables.params, **variables.buffers}
+        return self.module.apply(collections, inputs, **_mode_arguments(self.module, False))
+
+
+def predict(network: Network, variables: Variables, inputs: Any) -> np.ndarray:
+    """Outputs for any number of rows, in batches of one size, so that they compile once."""
+    count = len(jax.tree.leaves(inputs)[0])
+    variables = jax.device_put(variables)
+    outputs = []
+    for start in range(0, count, PREDICTION_BATCH):
+        rows = np.minimum(np.arange(start, start + PREDICTION_BATCH), count - 1)
+        outputs.append(_evaluate(network, variables, take(inputs, rows)))
+    return np.concatenate(outputs)[:count]
+
+
+def take(arrays: Any, rows: np.ndarray | jax.Array) -> Any:
+    return jax.tree.map(lambda array: array[rows], arrays)
+
+
+@partial(jax.jit, static_argnums=0)
+def _evaluate(network: Network, variables: Variables, inputs: Any) -> jax.Array:
+    return network.evaluate(variables, inputs).astype(jnp.float32)
+
+
+def _rekeyed(streams: Any, key: jax.Array) -> Any:
+    """RNG streams come from the step's key, so they are not part of the state."""
+    leaves, structure = jax.tree.flatten(streams)
+    return structure.unflatten(
+        jax.random.split(jax.random.fold_in(key, index), leaf.shape)
+        if jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+        else jnp.zeros(leaf.shape, leaf.dtype)
+        for index, leaf in enumerate(leaves)
+    )
+
+
+def _mode_arguments(model: Any, training: bool) -> dict[str, bool]:
+    accepted = inspect.signature(type(model).__call__).parameters
+    return {name: value == training for name, value in TRAINING_FLAGS.items() if name in accepted}

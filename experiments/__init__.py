@@ -1,0 +1,1 @@
+"""Benchmarks and experiments. Run `python -m experiments list`."""
