@@ -1,0 +1,71 @@
+"""What the user can say about a file, where detection is not enough."""
+
+import codecs
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from adareg.errors import InputError
+
+KINDS = ("number", "category", "text", "date", "id")
+FORMATS = ("csv", "tsv", "parquet", "xlsx", "jsonl")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+CHARACTER_NAMES = {
+    "tab": "\t",
+    "\\t": "\t",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+    "space": " ",
+    "point": ".",
+}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each field is a command-line flag. None means that the value is detected."""
+
+    format: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    quoting: bool | None = None
+    sheet: str | int | None = None
+    missing: tuple[str, ...] | None = None
+    kinds: Mapping[str, str] | None = None
+
+    def __post_init__(self) -> None:
+        for field in ("separator", "decimal"):
+            value = getattr(self, field)
+            object.__setattr__(self, field, CHARACTER_NAMES.get(value, value))
+        if isinstance(self.missing, str):
+            object.__setattr__(self, "missing", (self.missing,))
+        check_choice("--format", self.format, FORMATS)
+        check_choice("--decimal", self.decimal, (".", ","))
+        check_choice("--date-order", self.date_order, DATE_ORDERS)
+        for kind in (self.kinds or {}).values():
+            check_choice("--kind", kind, KINDS)
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise InputError(
+                f"--separator cannot be {self.separator!r}. Give one character, or 'tab'."
+            )
+        if self.skip_rows is not None and self.skip_rows < 0:
+            raise InputError(f"--skip-rows cannot be {self.skip_rows}. Give 0 or more.")
+        if self.encoding is not None:
+            try:
+                "".encode(codecs.lookup(self.encoding).name)
+            except LookupError:
+                raise InputError(
+                    f"--encoding {self.encoding!r} is unknown. Try utf-8, utf-16 or cp1252."
+                ) from None
+
+
+def check_choice(flag: str, value: str | None, choices: Collection[str]) -> None:
+    if value is not None and value not in choices:
+        listed = ", ".join(map(repr, choices))
+        raise InputError(f"{flag} cannot be {value!r}. Choose from {listed}.")
+
+
+DETECT = ReadOptions()

@@ -1,0 +1,49 @@
+"""Reads a table from a file of any supported format."""
+
+import re
+from pathlib import Path
+
+from adareg.data.tables.charset import decode
+from adareg.data.tables.delimited import read_delimited
+from adareg.data.tables.json_lines import read_json_lines
+from adareg.data.tables.options import DETECT, ReadOptions
+from adareg.data.tables.parquet import read_parquet
+from adareg.data.tables.sizes import check_cells
+from adareg.data.tables.source import Source, binary_format, load
+from adareg.data.tables.table import Grid, Table
+from adareg.data.tables.workbook import read_workbook
+
+
+def read_table(path: str | Path, options: ReadOptions = DETECT) -> Table:
+    """Detects whatever `options` leaves open, and raises `InputError` where it cannot."""
+    name = str(path)
+    source = load(Path(path))
+    file_format = options.format or binary_format(source, name)
+    if file_format == "parquet":
+        grid = read_parquet(source.content, name)
+    elif file_format == "xlsx":
+        grid = read_workbook(source.content, name, options)
+    else:
+        grid = read_text(source, name, options)
+    check_cells(grid, name)
+    grid.layout = {"format": grid.layout["format"], **grid.layout}
+    if source.compression:
+        grid.layout["compression"] = source.compression
+    return Table(name, grid, options)
+
+
+def read_text(source: Source, name: str, options: ReadOptions) -> Grid:
+    text, encoding = decode(source.content, options.encoding, name)
+    is_json = source.suffix in (".jsonl", ".ndjson", ".json") or re.match(r'\s*\[?\s*\{\s*"', text)
+    if options.format == "jsonl" or (options.format is None and is_json):
+        grid = read_json_lines(text, name, options)
+    else:
+        has_tabs = options.format == "tsv" or source.suffix in (".tsv", ".tab")
+        grid = read_delimited(text, name, options, "\t" if has_tabs else ",")
+    grid.layout["encoding"] = encoding
+    if options.encoding is None and not encoding.startswith("utf"):
+        grid.notes.append(
+            f"The file is not UTF-8 and was read as {encoding}. "
+            "If letters look wrong, give --encoding."
+        )
+    return grid

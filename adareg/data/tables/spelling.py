@@ -1,0 +1,65 @@
+"""How cells are spelled as text, and which spellings mean that a value is missing."""
+
+import datetime
+import json
+import unicodedata
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+# Nobody means these as labels.
+ALWAYS_MISSING = ("", "NaN", "nan", "<NA>", "NaT", "\\N", *SPREADSHEET_ERRORS)
+# In any letter case. Among words they may be labels, so they count only among numbers and dates.
+DOUBTFUL_WORDS = ("na", "n/a", "n.a.", "null", "?")
+MISSING_AMONG_NUMBERS = (
+    *DOUBTFUL_WORDS,
+    *("nan", "none", "nil", "missing", "unknown", "n/d", "nd", "n.d.", "#nv", "(null)", "(blank)"),
+    *("-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "0000-00-00", "0000-00-00 00:00:00"),
+    *("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "\u221e", "-\u221e"),
+)
+
+
+def number_text(value: Any) -> str:
+    """The shortest spelling, in which 3.0 is 3."""
+    return "0" if value == 0 else str(value).removesuffix(".0")
+
+
+def cell_text(value: Any, decimal: str | None = None) -> str:
+    """A stored value, spelled as a text file with that decimal mark would have it."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict | list | tuple | np.ndarray):
+        nested = value.tolist() if isinstance(value, np.ndarray) else value
+        return json.dumps(nested, ensure_ascii=False, default=str, skipkeys=True)
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, float | np.floating | Decimal):
+        return number_text(value).replace(".", decimal or ".")
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "backslashreplace")
+    return str(value)
+
+
+def tidy(cells: pd.Series) -> pd.Series:
+    """Removes differences that cannot be seen."""
+    foreign = ~cells.str.isascii()
+    if foreign.any():
+        cells = cells.copy()
+        cells[foreign] = [tidy_text(cell) for cell in cells[foreign]]
+    return cells.str.strip()
+
+
+def tidy_text(text: str) -> str:
+    for space in "\xa0\u202f\u2009":
+        text = text.replace(space, " ")
+    return unicodedata.normalize("NFC", text).strip().strip("\ufeff\u200b")
+
+
+def comparable(label: str) -> str:
+    """Spreadsheets, pandas and JSON each spell true and false in their own letter case."""
+    return label.lower() if label.lower() in ("true", "false") else label

@@ -1,0 +1,17 @@
+"""Pieces of the messages."""
+
+from collections.abc import Sequence
+
+
+def shown(cell: object, most: int = 60) -> str:
+    text = str(cell)
+    return repr(text if len(text) <= most else text[:most] + "...")
+
+
+def listed(cells: Sequence[object], most: int = 5) -> str:
+    more = f" and {len(cells) - most:,} more" if len(cells) > most else ""
+    return ", ".join(map(shown, cells[:most])) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -1,0 +1,87 @@
+"""Reads a sheet of an xlsx workbook."""
+
+import io
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from adareg.data.tables.header import Record, extent, filled
+from adareg.data.tables.options import ReadOptions
+from adareg.data.tables.records import build_grid
+from adareg.data.tables.sizes import check_bytes
+from adareg.data.tables.spelling import cell_text
+from adareg.data.tables.table import Grid
+from adareg.data.tables.wording import listed, shown
+from adareg.errors import InputError
+
+# openpyxl has no error type of its own for a damaged file.
+DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, LookupError, SyntaxError, TypeError, ValueError)
+
+
+def read_workbook(content: bytes, name: str, options: ReadOptions) -> Grid:
+    import openpyxl  # Slow to import, and most tables do not need it.
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            check_bytes(sum(member.file_size for member in archive.infolist()), name)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="openpyxl")  # About styles, not values.
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            sheet = choose_sheet(book.worksheets, name, options)
+            rows = islice(records(sheet, options), options.skip_rows, None)
+            grid = build_grid(rows, options, name, "row")
+    except InputError:
+        raise
+    except DAMAGE as error:
+        raise InputError(
+            f"{name} is not a readable xlsx workbook ({error}). Save it again as xlsx or CSV."
+        ) from None
+    if others := [other.title for other in book.worksheets if other is not sheet]:
+        grid.notes.insert(0, f"Read the sheet {shown(sheet.title)}, and not {listed(others)}.")
+    grid.layout |= {"format": "xlsx", "sheet": sheet.title}
+    return grid
+
+
+def choose_sheet(sheets: list[Any], name: str, options: ReadOptions) -> Any:
+    titles = [sheet.title for sheet in sheets]
+    if options.sheet is not None:
+        numbers = [str(number + 1) for number in range(len(sheets))]
+        for keys in (titles, numbers):
+            if str(options.sheet) in keys:
+                return sheets[keys.index(str(options.sheet))]
+        raise InputError(
+            f"{name} has no sheet {shown(options.sheet)}. Give --sheet one of {listed(titles, 30)}."
+        )
+    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
+    for least_cells in (2, 1):
+        tables = [
+            sheet
+            for sheet in visible
+            if sum(filled(cells) >= least_cells for _, cells in islice(records(sheet, options), 50))
+            > 1
+        ]
+        if len(tables) > 1:
+            found = listed([sheet.title for sheet in tables], 30)
+            raise InputError(f"{name} has tables on the sheets {found}. Choose one with --sheet.")
+        if tables:
+            return tables[0]
+    return visible[0]
+
+
+def records(sheet: Any, options: ReadOptions) -> Iterator[Record]:
+    sheet.reset_dimensions()  # Some writers state a wrong size, which would cut rows off.
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        cells = [displayed(cell, options.decimal) for cell in row]
+        yield number, cells[: extent(cells)]
+
+
+def displayed(cell: Any, decimal: str | None) -> str:
+    if cell.value is None:
+        return ""
+    # As in the sheet's CSV export, where 0.12 is written 12%.
+    if type(cell.value) in (int, float) and (cell.number_format or "").endswith("0%"):
+        return cell_text(float(f"{cell.value * 100:.15g}"), decimal) + "%"
+    return cell_text(cell.value, decimal)
