@@ -10,7 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors
+import safetensors.numpy
 from numpy.typing import ArrayLike
+
+from adareg.errors import InputError
 
 
 @contextmanager
@@ -35,6 +39,36 @@ def write_json(path: Path, value: Any) -> None:
     """Writes strict JSON, which has no NaN."""
     text = json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False)
     write_bytes(path, f"{text}\n".encode())
+
+
+def write_arrays(
+    path: Path, arrays: dict[str, np.ndarray], kind: str, version: int, **about: str
+) -> None:
+    """Writes a safetensors file whose header says what it is."""
+    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    header = {"format": kind, "version": str(version), **about}
+    write_bytes(path, safetensors.numpy.save(contiguous, header))
+
+
+def read_arrays(path: Path, kind: str, version: int) -> tuple[dict[str, Any], dict[str, str]]:
+    """The arrays and the header from `write_arrays`, at this version or an earlier one."""
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            header, arrays = file.metadata() or {}, {n: file.get_tensor(n) for n in file.keys()}  # noqa: SIM118
+    except (OSError, safetensors.SafetensorError) as error:
+        raise InputError(f"{path} is missing or damaged ({error}). Make it again.") from error
+    if header.get("format") != kind:
+        raise InputError(f"{path} is not an {kind} file. Check the path.")
+    require_version(path, int(header["version"]), version)
+    return arrays, header
+
+
+def require_version(path: Path, found: int, newest: int) -> None:
+    if found > newest:
+        raise InputError(
+            f"{path} has format version {found}, and this adareg reads up to {newest}. "
+            "Upgrade adareg."
+        )
 
 
 def fingerprint(arrays: Iterable[ArrayLike]) -> str:

@@ -1,6 +1,8 @@
 """Trains a population, an epoch at a time, with early stopping."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,6 +18,8 @@ from adareg.training.members import Member, Outcome
 from adareg.training.network import Network, take
 from adareg.training.progress import progress_bar
 from adareg.training.step import Examples, Trainer, TrainState
+
+MAX_THREADS = 4  # Each holds a batch's activations in memory.
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ def train(
     With `checkpoints`, goes on from the last one. With a `title`, shows a progress bar.
     """
     sample = take(examples.inputs, np.arange(1))
-    states = [_init(trainer, jax.random.key(member.seed), sample) for member in members]
+    states = [_init(trainer, member.key(), sample) for member in members]
     outcomes = [Outcome(jax.device_get(state.variables)) for state in states]
     if checkpoints:
         states, outcomes = checkpoints.restore(states, outcomes)
@@ -58,7 +62,7 @@ def train(
     steps = -(-max(len(member.rows) for member in members) // schedule.batch_size)
     metric = trainer.task.metrics[schedule.metric] if schedule.metric else None
 
-    def run_epoch(cohort: Cohort, own: slice, epoch: int) -> None:
+    def run_epoch(epoch: int, cohort: Cohort, own: slice) -> None:
         batches = [member.batches(epoch, steps, schedule.batch_size) for member in members[own]]
         logs = cohort.run_epoch(batches)._asdict()
         scores = _validate(cohort, members[own], examples.targets, metric)
@@ -71,11 +75,15 @@ def train(
             outcome.stopped |= epoch + 1 == schedule.epochs
 
     first_epoch = max(len(outcome.history) for outcome in outcomes)
-    with progress_bar(title, schedule.epochs) as show:
+    # A small model keeps one core busy, so cohorts share the others out.
+    threads = min(os.cpu_count() or 1, MAX_THREADS)
+    with progress_bar(title, schedule.epochs) as show, ThreadPoolExecutor(threads) as pool:
         for epoch in range(first_epoch, schedule.epochs):
-            for cohort, own in cohorts:
-                if not all(outcome.stopped for outcome in outcomes[own]):
-                    run_epoch(cohort, own, epoch)
+            active = [(c, own) for c, own in cohorts if not all(o.stopped for o in outcomes[own])]
+            if epoch == first_epoch:
+                run_epoch(epoch, *active.pop())  # Compiles for all.
+            for job in [pool.submit(run_epoch, epoch, *cohort) for cohort in active]:
+                job.result()
             show(outcomes)
             finished = all(outcome.stopped for outcome in outcomes)
             if checkpoints and (finished or checkpoints.due()):

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+import jax
 import numpy as np
 
 from adareg.errors import InputError
@@ -20,6 +21,10 @@ class Member:
     levels: np.ndarray | float = -math.inf  # One for all examples, or one for each id.
     batch_level: float = -math.inf
     mu: float = 0.0
+
+    def key(self) -> jax.Array:
+        # On a CPU, Philox compiles four times as fast as the default, and draws masks faster too.
+        return jax.random.key(self.seed, impl="philox4x32")
 
     def hyperparameters(self, num_examples: int) -> Hyperparameters:
         """Checks ids here on the host, because in the step JAX would clamp them silently."""

@@ -1,0 +1,160 @@
+"""Held-out predictions from K folds that train together."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+from flax import linen, nnx
+from numpy.typing import ArrayLike
+
+from adareg.data.repeats import row_keys
+from adareg.data.splits import assign_folds, joined_groups, set_aside, strata_of
+from adareg.errors import DataWarning, InputError
+from adareg.heldout.predictions import HeldOut, example_ids, task_for
+from adareg.training import Checkpoints, Examples, Member, Schedule, Trainer, train
+from adareg.training.network import as_network, predict, take
+
+EARLY_STOPPING_PARTS = 10
+DEFAULT_OPTIMISER = optax.adam(1e-3)
+
+
+def cross_fit(
+    model: linen.Module | Callable[[nnx.Rngs], nnx.Module],
+    inputs: Any,
+    targets: ArrayLike,
+    *,
+    folds: int | ArrayLike = 5,
+    groups: ArrayLike | None = None,
+    ids: ArrayLike | None = None,
+    task: str | None = None,
+    optimiser: optax.GradientTransformation = DEFAULT_OPTIMISER,
+    epochs: int = 100,
+    batch_size: int = 128,
+    patience: int = 10,
+    strategy: str = "auto",
+    seed: int = 0,
+    progress: bool = False,
+) -> HeldOut:
+    """Predicts every example with a copy of `model` that never trained on it.
+
+    Each copy stops early on a tenth of its own training rows, never on the rows that it scores.
+
+    Args:
+        model: A Linen module, or a function from `nnx.Rngs` to an NNX module. It is called as
+            `model(inputs)`, with `train`, `training` or `deterministic` if it takes one.
+        inputs: An array, or a pytree of arrays, with the examples along the first axis.
+        targets: Integer labels from 0, or floats to regress on.
+        folds: How many stratified folds to make, or each example's fold. In folds made here,
+            examples with equal inputs stay together.
+        groups: Examples with equal values stay in one fold.
+        ids: The integers by which your batches name their examples. By default, positions.
+        task: `"classification"` or `"regression"`. By default, the targets' dtype decides.
+        optimiser: Any optax optimiser.
+        epochs: The most that a fold trains for.
+        batch_size: Examples per step.
+        patience: A fold stops after this many epochs without a lower loss.
+        strategy: `"vmap"` over folds, `"shard_map"` over devices, `"in_turn"`, or `"auto"`.
+        seed: For the folds, the first weights, the batches and dropout.
+        progress: Show a progress bar.
+    """
+    network, targets = as_network(model), np.asarray(targets)
+    chosen_task = task_for(targets, task)
+    inputs = _checked_inputs(inputs, len(targets))
+    ids = example_ids(ids, len(targets))
+    classification = chosen_task.name == "classification"
+    given_groups = None if groups is None else _one_per_example(groups, "groups", len(targets))
+    together = joined_groups(row_keys(jax.tree.leaves(inputs)), given_groups)
+    if isinstance(folds, int | np.integer):
+        folds = assign_folds(int(folds), strata_of(targets, classification), together, seed)
+    else:
+        folds = _checked_folds(_one_per_example(folds, "folds", len(targets)), given_groups)
+    if classification:
+        _warn_of_rare_classes(targets, folds)
+
+    predictions = out_of_fold(
+        Trainer(chosen_task, network, optimiser),
+        Examples(inputs, targets.astype(np.int32 if classification else np.float32)),
+        folds,
+        together,
+        Schedule(epochs, batch_size, patience, strategy=strategy),
+        seed,
+        title="Held-out folds" if progress else None,
+    )
+    return HeldOut.from_predictions(predictions, inputs, targets, task=task, ids=ids, folds=folds)
+
+
+def out_of_fold(
+    trainer: Trainer,
+    examples: Examples,
+    folds: np.ndarray,
+    groups: np.ndarray,
+    schedule: Schedule,
+    seed: int,
+    *,
+    learn_from: np.ndarray | None = None,
+    checkpoints: Checkpoints | None = None,
+    title: str | None = None,
+) -> np.ndarray:
+    """Outputs for every example. If given, only those marked in `learn_from` are trained on."""
+    scored = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+    usable = np.arange(len(folds)) if learn_from is None else np.flatnonzero(learn_from)
+    members = []
+    for index, own in enumerate(scored):
+        rows = np.setdiff1d(usable, own)
+        if not len(rows):
+            raise InputError("A fold has no rows left to train on. Give more rows or more groups.")
+        strata = strata_of(examples.targets[rows], trainer.task.name == "classification")
+        aside = set_aside(EARLY_STOPPING_PARTS, strata, groups[rows], seed)
+        members.append(Member(seed + 1 + index, rows[~aside], rows[aside]))
+
+    outcomes = train(trainer, examples, members, schedule, checkpoints=checkpoints, title=title)
+    outputs = []
+    for index, (outcome, own) in enumerate(zip(outcomes, scored, strict=True)):
+        if outcome.diverged:
+            raise InputError(
+                f"The loss of fold {index} turned NaN in epoch {len(outcome.history) + 1}. "
+                "Lower the learning rate, and check the inputs for NaN and very large values."
+            )
+        outputs.append(predict(trainer.network, outcome.variables, take(examples.inputs, own)))
+    return np.concatenate(outputs)[np.argsort(np.concatenate(scored))]
+
+
+def _checked_inputs(inputs: Any, count: int) -> Any:
+    inputs = jax.tree.map(np.asarray, inputs)
+    for array in jax.tree.leaves(inputs):
+        if array.shape[:1] != (count,) or array.dtype.kind in "OSU":
+            raise InputError(
+                f"{count} targets need numeric inputs with as many rows, not {array.dtype} of shape "
+                f"{array.shape}. Pass an array, or a dict or tuple of arrays."
+            )
+    return inputs
+
+
+def _one_per_example(values: ArrayLike, name: str, count: int) -> np.ndarray:
+    values = np.asarray(values)
+    if values.shape != (count,):
+        raise InputError(f"`{name}` needs one value per example, {count}, not {values.shape}.")
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _checked_folds(folds: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    if folds.max() == 0:
+        raise InputError("`folds` puts every example in one fold. Give at least two.")
+    if groups is not None and len(np.unique(np.c_[groups, folds], axis=0)) > groups.max() + 1:
+        raise InputError("`folds` splits one of the `groups`. Give only one of the two.")
+    return folds
+
+
+def _warn_of_rare_classes(labels: np.ndarray, folds: np.ndarray) -> None:
+    classes, counts = np.unique(labels, return_counts=True)
+    rare = classes[counts < len(np.unique(folds))]
+    if len(rare):
+        warnings.warn(
+            f"These classes have fewer examples than there are folds: {rare.tolist()}. "
+            "Their held-out predictions are poor whether or not their labels are right.",
+            DataWarning,
+            stacklevel=3,
+        )
