@@ -103,18 +103,22 @@ def split(splitter: Splitter, options: ReadOptions) -> tuple[Grid, bool]:
     if options.quoting is not None or '"' not in splitter.text:
         return attempt(options.quoting is not False), options.quoting is not False
     has_tabs = splitter.separator == "\t"
+    # In tab-separated text, one quoted cell is no sign that the writer quotes its fields.
+    quoted_start = r'\s*"[^"\t]*"(\t"[^"\t]*")+[\r\n]' if has_tabs else r'\s*"'
+    writer_quotes = re.match(quoted_start, splitter.text)
     try:
         grid = attempt(True)
     except (BrokenQuoteError, RaggedRowError) as error:
-        if splitter.text.lstrip().startswith('"') and not has_tabs:
-            raise  # The writer did quote its fields.
+        if writer_quotes:
+            raise
         try:
             return literally()
         except RaggedRowError as other:
             blames_quotes = isinstance(error, BrokenQuoteError) or splitter.spanning
             raise (other if has_tabs and blames_quotes else error) from None
     if spanning := splitter.spanning:
-        if has_tabs:  # Two stray quotes can pair up and merge the complete rows between them.
+        # Two stray quotes can pair up and merge the complete rows between them.
+        if has_tabs and not writer_quotes:
             with suppress(RaggedRowError):
                 return literally()
         grid.notes.append(

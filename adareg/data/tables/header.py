@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_high
 
-from adareg.data.tables.numbers import PLAIN
+from adareg.data.tables.numbers import CURRENCY, PLAIN
 from adareg.data.tables.options import ReadOptions
 from adareg.data.tables.spelling import ALWAYS_MISSING, MISSING_AMONG_NUMBERS
 from adareg.errors import InputError
@@ -18,6 +18,7 @@ VALUE = re.compile(
     r"[(+\-\u2212]?([A-Z]{0,2}[$€£¥₹])? ?-?[.,]?\d[\d\s.,'/:+\-TZeE]*( ?[%$€£)]| [AaPp][Mm])?"
     r"|(?i:true|false|\d\d?[ -][a-z]{3,9}[ -]\d{2,4}[\d :]*|[a-z]{3,9} \d\d?, \d{4}[\d :]*)"
 )
+UNIT = re.compile(rf"[(\[].*[)\]]|%|{CURRENCY}|[kmc]?[gm]|°[CF]")
 
 
 @dataclass
@@ -123,7 +124,7 @@ def find_start(
         is_set_apart = records[titles][0] > place + 1 or cells[0].startswith("#")
         votes = vote(records[titles:], options)
         has_names = votes.header > 0 or (not votes.data and filled(cells) == 1)
-        could_be_data = any(VALUE.fullmatch(cell.strip()) for cell in records[0][1][:1])
+        could_be_data = VALUE.fullmatch(records[0][1][0].strip()) and not votes.header
         if could_be_data or not (has_names or is_set_apart) or titles == len(records) - 1:
             titles = 0  # They may be short rows or a short header, which must not be dropped.
     where = f"{name}, {word} {records[titles][0]}"
@@ -137,9 +138,9 @@ def is_units_row(records: Sequence[Record], options: ReadOptions) -> bool:
         for position, cell in enumerate(map(str.strip, records[0][1]))
         if not is_missing(cell, options)
     }
-    bracketed = all(re.fullmatch(r"[(\[].*[)\]]", unit) for unit in units.values())
+    are_plain_units = all(UNIT.fullmatch(unit) for unit in units.values())
     return (
-        (len(set(units.values())) > 1 or (bracketed and bool(units)))
+        (len(set(units.values())) > 1 or (are_plain_units and bool(units)))
         and not any(VALUE.fullmatch(unit) or len(unit) > 12 for unit in units.values())
         and all(are_values(below(records[1:], position, options)) for position in units)
     )

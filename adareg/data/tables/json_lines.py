@@ -9,7 +9,7 @@ import pandas as pd
 
 from adareg.data.tables.options import ReadOptions
 from adareg.data.tables.sizes import check_columns
-from adareg.data.tables.spelling import cell_text
+from adareg.data.tables.spelling import Speller
 from adareg.data.tables.table import Grid
 from adareg.errors import InputError
 
@@ -20,6 +20,7 @@ def read_json_lines(text: str, name: str, options: ReadOptions) -> Grid:
     rows = enumerate(parse(text, name, 1), 1) if is_list else lines(text, name, options)
     columns: dict[str, list[str]] = {}
     places: list[int] = []
+    spell = Speller(options.decimal)
     for place, row in rows:
         if not isinstance(row, dict):
             raise InputError(
@@ -28,7 +29,7 @@ def read_json_lines(text: str, name: str, options: ReadOptions) -> Grid:
         for key, value in dict(flattened(row)).items():
             cells = columns.setdefault(key, [])
             cells += [""] * (len(places) - len(cells))
-            cells.append(encodable(cell_text(value, options.decimal)))
+            cells.append(encodable(spell(value)))
         check_columns(len(columns), name)
         places.append(place)
     if not columns:
@@ -37,7 +38,7 @@ def read_json_lines(text: str, name: str, options: ReadOptions) -> Grid:
         encodable(key): pd.Series(cells + [""] * (len(places) - len(cells)), dtype="str")
         for key, cells in columns.items()
     }
-    return Grid(series, places, word, {"format": "jsonl"})
+    return Grid(series, places, word, {"format": "jsonl"}, stored_fractions=spell.fractions)
 
 
 def lines(text: str, name: str, options: ReadOptions) -> Iterator[tuple[int, Any]]:
@@ -66,5 +67,5 @@ def flattened(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]
 
 
 def encodable(text: str) -> str:
-    """Text that was cut in the middle of an emoji holds half a surrogate pair."""
+    # Text that was cut in the middle of an emoji holds half a surrogate pair.
     return text if text.isascii() else text.encode("utf-8", "replace").decode()

@@ -87,14 +87,14 @@ def build_grid(records: Iterable[Record], options: ReadOptions, name: str, word:
         used = [True] * (width - used[::-1].index(True))
         notes.append("There is no header, so the columns are column_1, column_2 and so on.")
     names, renamings = unique_names(written)
-    cells = {names[i]: columns[i] for i in np.flatnonzero(used)}
+    cells = {names[i]: columns[i] for i in range(len(used)) if used[i]}
     skipped_rows = first_place - 1 if titles else options.skip_rows or 0
     layout = {"header": has_header, "skip_rows": skipped_rows}
     return Grid(cells, places, word, layout, notes + renamings, not written[0])
 
 
 def without_blanks(records: Iterable[Record], skipped: list[int]) -> Iterator[Record]:
-    pending = []  # Blank rows before and after the table are not worth a note.
+    pending: list[int] = []  # Blank rows before and after the table are not worth a note.
     started = False
     for record in records:
         if any(map(str.strip, record[1])):

@@ -4,7 +4,7 @@ import numpy as np
 
 from adareg.data.tables.columns import WrittenColumn
 from adareg.data.tables.parsing import Parsed
-from adareg.data.tables.spelling import DOUBTFUL_WORDS, comparable
+from adareg.data.tables.spelling import DOUBTFUL_WORDS
 from adareg.data.tables.wording import listed, shown
 
 STYLE_NAMES = {",": "decimal comma", "dmy": "day first", "mdy": "month first", "ymd": "year first"}
@@ -30,10 +30,19 @@ def remarks_on_labels(name: str, column: WrittenColumn) -> list[str]:
         f"If it means that the value is missing, give --missing {shown(label)}."
         for label in labels[lower.isin(DOUBTFUL_WORDS)]
     ]
-    alike = labels[lower.str.rstrip(".").duplicated(keep=False)]
-    if len({comparable(label) for label in alike}) > 2 * lower.isin(["true", "false"]).any():
+    keys = lower.str.normalize("NFKC").str.rstrip(".")
+    alike = labels[keys.duplicated(keep=False) & ~lower.isin(["true", "false"])]
+    if len(alike):
         notes.append(
             f"Column {shown(name)}: kept {listed(sorted(alike, key=str.lower), 6)} apart, "
-            "though some differ only in letter case or a final point."
+            "though some may be one label typed in two ways."
         )
+    if column.may_be("number"):
+        readable = column.readable("number")
+        words = column.distinct[column.filled & ~readable]
+        if 0 < len(words) < readable.sum() / 2:
+            notes.append(
+                f"Column {shown(name)}: read as categories, since its numbers are mixed with "
+                f"{listed(words.tolist(), 3)}. If those mean no value, name them with --missing."
+            )
     return notes

@@ -40,10 +40,10 @@ def regularity(lines: list[str], separator: str) -> float:
     """The share of rows with the usual number of fields, if that is more than one."""
     best = 0.0
     # Stray quotes, which are common in tab-separated text, would swallow the sample.
-    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE)[: 1 + (separator == "\t")]:
+    for quote in ('"', None) if separator == "\t" else ('"',):
         widths: Counter[int] = Counter()
         with suppress(csv.Error):
-            rows = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True)
+            rows = csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True)
             widths.update(map(len, rows))
         split = [count for width, count in widths.items() if width > 1]
         best = max(best, max(split, default=0) / max(widths.total(), 1))

@@ -45,13 +45,27 @@ def cell_text(value: Any, decimal: str | None = None) -> str:
     return str(value)
 
 
+class Speller:
+    """Spells the values of a file that mixes stored numbers with typed text."""
+
+    def __init__(self, decimal: str | None) -> None:
+        self.decimal = decimal
+        self.fractions: set[str] = set()  # Stored numbers that, as text, could be thousands.
+
+    def __call__(self, value: Any) -> str:
+        text = cell_text(value, self.decimal)
+        if isinstance(value, float) and text[-4:-3] == ".":
+            self.fractions.add(text)
+        return text
+
+
 def tidy(cells: pd.Series) -> pd.Series:
     """Removes differences that cannot be seen."""
     foreign = ~cells.str.isascii()
     if foreign.any():
         cells = cells.copy()
         cells[foreign] = [tidy_text(cell) for cell in cells[foreign]]
-    return cells.str.strip()
+    return cells.str.strip().str.rstrip("\0")
 
 
 def tidy_text(text: str) -> str:

@@ -3,7 +3,7 @@
 import difflib
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -39,6 +39,9 @@ class Grid:
     layout: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     unnamed_first_column: bool = False
+    stored_fractions: Collection[
+        str
+    ] = ()  # Cells such as 1.234 whose point is known to be decimal.
 
 
 class Table:
@@ -210,8 +213,8 @@ class Table:
             return self._shared_style(kind) or style
         separator = self.layout.get("separator")
         has_commas = column.distinct.str.contains(",").any()
-        if separator is None and not has_commas:
-            return "."  # The cells may be stored numbers, which we spelled with a point.
+        if any(cell in self._grid.stored_fractions for cell in column.distinct):
+            return "."
         if known := self._shared_style(kind) or style:
             return known
         is_usual = separator == "," or (separator != ";" and not has_commas)

@@ -12,7 +12,7 @@ from adareg.data.tables.header import Record, extent, filled
 from adareg.data.tables.options import ReadOptions
 from adareg.data.tables.records import build_grid
 from adareg.data.tables.sizes import check_bytes
-from adareg.data.tables.spelling import cell_text
+from adareg.data.tables.spelling import Speller
 from adareg.data.tables.table import Grid
 from adareg.data.tables.wording import listed, shown
 from adareg.errors import InputError
@@ -24,6 +24,7 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, LookupError, SyntaxError, Typ
 def read_workbook(content: bytes, name: str, options: ReadOptions) -> Grid:
     import openpyxl  # Slow to import, and most tables do not need it.
 
+    spell = Speller(options.decimal)
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             check_bytes(sum(member.file_size for member in archive.infolist()), name)
@@ -31,7 +32,7 @@ def read_workbook(content: bytes, name: str, options: ReadOptions) -> Grid:
             warnings.filterwarnings("ignore", module="openpyxl")  # About styles, not values.
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             sheet = choose_sheet(book.worksheets, name, options)
-            rows = islice(records(sheet, options), options.skip_rows, None)
+            rows = islice(records(sheet, spell), options.skip_rows, None)
             grid = build_grid(rows, options, name, "row")
     except InputError:
         raise
@@ -41,6 +42,7 @@ def read_workbook(content: bytes, name: str, options: ReadOptions) -> Grid:
         ) from None
     if others := [other.title for other in book.worksheets if other is not sheet]:
         grid.notes.insert(0, f"Read the sheet {shown(sheet.title)}, and not {listed(others)}.")
+    grid.stored_fractions = spell.fractions
     grid.layout |= {"format": "xlsx", "sheet": sheet.title}
     return grid
 
@@ -57,12 +59,7 @@ def choose_sheet(sheets: list[Any], name: str, options: ReadOptions) -> Any:
         )
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
     for least_cells in (2, 1):
-        tables = [
-            sheet
-            for sheet in visible
-            if sum(filled(cells) >= least_cells for _, cells in islice(records(sheet, options), 50))
-            > 1
-        ]
+        tables = [sheet for sheet in visible if holds_table(sheet, least_cells)]
         if len(tables) > 1:
             found = listed([sheet.title for sheet in tables], 30)
             raise InputError(f"{name} has tables on the sheets {found}. Choose one with --sheet.")
@@ -71,17 +68,22 @@ def choose_sheet(sheets: list[Any], name: str, options: ReadOptions) -> Any:
     return visible[0]
 
 
-def records(sheet: Any, options: ReadOptions) -> Iterator[Record]:
+def holds_table(sheet: Any, least_cells: int) -> bool:
+    head = islice(records(sheet, Speller(None)), 50)
+    return sum(filled(cells) >= least_cells for _, cells in head) > 1
+
+
+def records(sheet: Any, spell: Speller) -> Iterator[Record]:
     sheet.reset_dimensions()  # Some writers state a wrong size, which would cut rows off.
     for number, row in enumerate(sheet.iter_rows(), 1):
-        cells = [displayed(cell, options.decimal) for cell in row]
+        cells = [displayed(cell, spell) for cell in row]
         yield number, cells[: extent(cells)]
 
 
-def displayed(cell: Any, decimal: str | None) -> str:
+def displayed(cell: Any, spell: Speller) -> str:
     if cell.value is None:
         return ""
     # As in the sheet's CSV export, where 0.12 is written 12%.
     if type(cell.value) in (int, float) and (cell.number_format or "").endswith("0%"):
-        return cell_text(float(f"{cell.value * 100:.15g}"), decimal) + "%"
-    return cell_text(cell.value, decimal)
+        return spell(float(f"{cell.value * 100:.15g}")) + "%"
+    return spell(cell.value)

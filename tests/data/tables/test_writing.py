@@ -1,0 +1,39 @@
+import csv
+
+import numpy as np
+import pandas as pd
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from adareg.data.tables import read_table, write_csv
+
+
+def test_formulas_become_text_and_numbers_stay(tmp_path):
+    risky = ["=1+1", "+A1", "-1+1", "@SUM(A1)", "\t=1", " =1", "'=1"]
+    safe = ["-1", "+2.5", "-1e-05", "-1,5", "-", "<script>", "'tis"]
+    write_csv(tmp_path / "out.csv", pd.DataFrame({"n": -1, "=name": risky + safe}))
+    with (tmp_path / "out.csv").open(newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["n", "'=name"]
+    assert rows == [["-1", cell] for cell in [*("'" + cell for cell in risky), *safe]]
+    assert read_table(tmp_path / "out.csv").cells["=name"].tolist() == risky + safe
+
+
+def test_pandas_and_excel_can_open_it(tmp_path):
+    frame = pd.DataFrame({"row": [0, 1], "city": ["São Paulo", None], "score": [0.1, np.nan]})
+    write_csv(tmp_path / "out.csv", frame.set_axis([5, 5]))
+    assert (tmp_path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv"), frame)
+    assert [path.name for path in tmp_path.iterdir()] == ["out.csv"]
+
+
+CELLS = st.text("ab1 '\"=+-@,;|\t\r\n.é#", max_size=6)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=5))
+def test_any_cells_come_back(tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "round_trip.csv"
+    write_csv(path, pd.DataFrame(rows, columns=["label", "text"]).reset_index(names="row"))
+    cells = read_table(path).cells
+    assert list(zip(cells["label"], cells["text"], strict=True)) == rows
