@@ -36,11 +36,13 @@ class TableEncoder:
     """Dense `numbers`, and one array of `tokens` for each text or large category column."""
 
     features: tuple[Feature, ...]
+    missing: tuple[str, ...] = ()  # Markers given in training hold for new rows too.
 
     @classmethod
     def fit(cls, table: Table, features: Sequence[str], rows: ArrayLike) -> Self:
         """Learns scales and vocabularies from these rows only."""
-        return cls(tuple(fit_feature(table, name, np.asarray(rows)) for name in features))
+        rows = np.asarray(rows)
+        return cls(tuple(fit_feature(table, name, rows) for name in features), table.markers)
 
     @property
     def columns(self) -> list[str]:
@@ -56,6 +58,7 @@ class TableEncoder:
         return tuple(each.size for each in codecs if not isinstance(each, Scale) and not each.width)
 
     def transform(self, table: Table) -> dict[str, Any]:
+        table = table.with_markers(self.missing)
         numbers = np.empty((len(table), self.width), np.float32)
         tokens, start = [], 0
         for feature in self.features:
@@ -68,6 +71,7 @@ class TableEncoder:
         return {"numbers": numbers, "tokens": tuple(tokens)}
 
     def unseen(self, table: Table) -> list[str]:
+        table = table.with_markers(self.missing)
         notes = []
         for feature in self.features:
             if isinstance(feature.codec, Categories):
@@ -80,7 +84,8 @@ class TableEncoder:
         return notes
 
     def to_json(self) -> dict[str, Any]:
-        return {"version": FORMAT_VERSION, "features": [asdict(each) for each in self.features]}
+        features = [asdict(each) for each in self.features]
+        return {"version": FORMAT_VERSION, "features": features, "missing": list(self.missing)}
 
     @classmethod
     def from_json(cls, value: Any) -> Self:
@@ -94,7 +99,8 @@ class TableEncoder:
                 tuple(
                     Feature(**{**each, "codec": CODECS[each["kind"]](**each["codec"])})
                     for each in value["features"]
-                )
+                ),
+                tuple(value.get("missing", ())),
             )
         except (KeyError, TypeError) as error:
             raise InputError(f"The stored encoder is damaged ({error!r}). Fit again.") from None

@@ -53,6 +53,10 @@ def are_values(cells: Sequence[str]) -> bool:
     return sum(bool(VALUE.fullmatch(cell)) for cell in sample) > 0.7 * len(sample)
 
 
+def are_sentences(cells: Sequence[str]) -> bool:
+    return len(cells) > 2 and all(cell.count(" ") > 1 for cell in cells[:30])
+
+
 def vote(records: Sequence[Record], options: ReadOptions) -> Votes:
     first = records[0][1]
     rest = [record for record in records[1:] if record[1] != first]
@@ -67,7 +71,7 @@ def vote(records: Sequence[Record], options: ReadOptions) -> Votes:
             if numbers and re.fullmatch(PLAIN, cell):
                 outside = not min(numbers) <= float(cell) <= max(numbers)
                 votes.unusual += outside or all("." in each for each in cells) > ("." in cell)
-        elif are_values(cells):
+        elif are_values(cells) or (" " not in cell and are_sentences(cells)):
             votes.header += 1
         elif cells.count(cell) > 1:
             votes.data += 1

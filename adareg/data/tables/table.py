@@ -4,7 +4,7 @@ import difflib
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -79,6 +79,17 @@ class Table:
     def notes(self) -> list[str]:
         return self._grid.notes + [note for name in self.names for note in self._remarks(name)]
 
+    @property
+    def markers(self) -> tuple[str, ...]:
+        """The user's own markers of missing values."""
+        return tuple(self._options.missing or ())
+
+    def with_markers(self, markers: Sequence[str]) -> "Table":
+        if set(markers) <= set(self.markers):
+            return self
+        options = replace(self._options, missing=(*self.markers, *markers))
+        return Table(self.name, self._grid, options)
+
     def place(self, row: int) -> str:
         return f"{self._grid.place_word} {self._grid.places[row]}"
 
@@ -112,7 +123,7 @@ class Table:
                 place = f"{self.name}, {self.place(error.row)}, column {shown(name)}"
                 raise InputError(f"{place}: {error}") from None
         column = self._column(name)
-        if isinstance(column, StoredColumn) or self.kind(name) not in ("number", "date"):
+        if isinstance(column, StoredColumn) or self._holds_words(name):
             return column.labels()
         labels = np.where(column.filled[column.codes], column.labels(), np.array(None))
         parsed = self._parse_if_clear(name, "number") if self.kind(name) == "number" else None
@@ -167,6 +178,11 @@ class Table:
         if name not in self._types:
             self._types[name] = kinds.value_type(self._column(name))
         return self._types[name]
+
+    def _holds_words(self, name: str) -> bool:
+        """Unlike numeric codes, among which a dash or n/a is no label."""
+        is_stated = name in (self._options.kinds or {})
+        return self.kind(name) not in ("number", "date") and (is_stated or not self._type(name))
 
     def _detect_kind(self, name: str) -> str:
         column = self._column(name)
@@ -242,7 +258,7 @@ class Table:
         if isinstance(column, StoredColumn):
             infinite = counted(column.infinite, "infinite value")
             return [f"Column {shown(name)}: read {infinite} as missing."] * bool(column.infinite)
-        if kind not in ("number", "date"):
+        if self._holds_words(name):
             return remarks_on_labels(name, column) if kind == "category" else []
         notes = []
         if len(markers := column.distinct[~column.filled & (column.distinct != "")]):

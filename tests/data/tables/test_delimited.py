@@ -108,6 +108,7 @@ def test_damaged_utf8_is_refused_with_its_line(read):
         ("good film,pos\nbad,neg\nfine,pos\nfun,pos\n", ["column_1", "column_2"], 4),
         ("5,,,\n1,2,3,4\n5,6,7,8\n", [f"column_{i}" for i in (1, 2, 3, 4)], 3),
         ("text,label\ngood film,pos\nbad,neg\n", ["text", "label"], 2),
+        ("text,spam\nwin a car,spam\nsee you soon,ham\nact now please,spam", ["text", "spam"], 3),
         ("0,1,2\n.5,.1,.3\n.2,.7,.9\n.4,.4,.1\n", ["0", "1", "2"], 3),
         ("name,2019,2020\na,5,6\nb,7,8\nc,1,2\n", ["name", "2019", "2020"], 3),
         ("400,410,420,y\n1,2,3,0\n4,5,6,1\n", ["400", "410", "420", "y"], 2),

@@ -90,6 +90,12 @@ def test_training_conventions_settle_a_short_file(read):
         assert_same(encoder.transform(read(new)), encoder.transform(train), [0])
 
 
+def test_training_markers_hold_for_new_rows(read):
+    train = read("x,y\n-999,a\n2,a\n5,b\n", missing=("-999",))
+    encoder = TableEncoder.from_json(TableEncoder.fit(train, ["x"], [0, 1, 2]).to_json())
+    assert encoded(encoder, {"x": [-999]})["numbers"].tolist() == [[0, 1]]
+
+
 def test_new_categories_are_unknown_and_reported(frame):
     encoder = fitted(frame[["colour", "shop"]])
     table = table_from_frame(pd.DataFrame({"colour": ["mauve", None], "shop": ["new", None]}))

@@ -129,6 +129,12 @@ def test_labels(column, cells, labels):
     assert column(cells).values("x", "category").tolist() == labels
 
 
+def test_a_dash_among_numeric_codes_is_no_class(read):
+    table = read("class_id\n1\n2\n1\n2\n-\n")
+    assert table.kind("class_id") == "category"
+    assert table.values("class_id").tolist() == ["1", "2", "1", "2", None]
+
+
 def test_extra_missing_markers(column):
     table = column(["1", "-999.0", "refused"], missing=("-999", "refused"))
     np.testing.assert_array_equal(table.values("x"), [1, NAN, NAN])

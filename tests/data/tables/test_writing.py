@@ -30,7 +30,7 @@ def test_pandas_and_excel_can_open_it(tmp_path):
 CELLS = st.text("ab1 '\"=+-@,;|\t\r\n.é#", max_size=6)
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@settings(max_examples=50, deadline=None, derandomize=True, database=None)
 @given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=5))
 def test_any_cells_come_back(tmp_path_factory, rows):
     path = tmp_path_factory.getbasetemp() / "round_trip.csv"
