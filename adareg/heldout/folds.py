@@ -95,20 +95,27 @@ def out_of_fold(
     seed: int,
     *,
     learn_from: np.ndarray | None = None,
+    stop_on: np.ndarray | None = None,
     checkpoints: Checkpoints | None = None,
     title: str | None = None,
 ) -> np.ndarray:
-    """Outputs for every example. If given, only those marked in `learn_from` are trained on."""
+    """Outputs for every example.
+
+    A fold trains on the other folds' part of the rows `learn_from`, by default all. It stops early
+    on their part of the rows `stop_on`, or without any, on a share of its training rows.
+    """
     scored = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-    usable = np.arange(len(folds)) if learn_from is None else np.flatnonzero(learn_from)
     members = []
     for index, own in enumerate(scored):
-        rows = np.setdiff1d(usable, own)
+        rows = np.setdiff1d(np.arange(len(folds)) if learn_from is None else learn_from, own)
         if not len(rows):
             raise InputError("A fold has no rows left to train on. Give more rows or more groups.")
-        strata = strata_of(examples.targets[rows], trainer.task.name == "classification")
-        aside = set_aside(EARLY_STOPPING_PARTS, strata, groups[rows], seed)
-        members.append(Member(seed + 1 + index, rows[~aside], rows[aside]))
+        stopping_rows = rows[:0] if stop_on is None else np.setdiff1d(stop_on, own)
+        if not len(stopping_rows):
+            strata = strata_of(examples.targets[rows], trainer.task.name == "classification")
+            aside = set_aside(EARLY_STOPPING_PARTS, strata, groups[rows], seed)
+            rows, stopping_rows = rows[~aside], rows[aside]
+        members.append(Member(seed + 1 + index, rows, stopping_rows))
 
     outcomes = train(trainer, examples, members, schedule, checkpoints=checkpoints, title=title)
     outputs = []

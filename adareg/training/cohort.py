@@ -76,7 +76,7 @@ class Cohort:
         length = -(-longest // size) * size
         ids = np.stack(self._padded([np.resize(own, length) for own in rows]))
         parts = [
-            _evaluate(self.trainer, self.mesh, self.states.variables, self.examples, part)
+            _evaluate(self.trainer, self.mesh, self.states.model, self.examples, part)
             for part in np.split(ids, length // size, axis=1)
         ]
         outputs, losses = (np.concatenate(part, axis=1) for part in zip(*parts, strict=True))
@@ -84,7 +84,7 @@ class Cohort:
 
     def variables(self, member: int) -> Variables:
         """A copy on the host, which outlives the donated state."""
-        return jax.tree.map(lambda array: np.array(array)[member].copy(), self.states.variables)
+        return jax.tree.map(lambda array: np.array(array)[member].copy(), self.states.model)
 
     def state(self, member: int) -> TrainState:
         return jax.tree.map(lambda array: array[member], self.states)

@@ -37,6 +37,14 @@ class TrainState(NamedTuple):
     variables: Variables
     optimiser_state: Any
     masks: WordRegState | None
+    average: Any  # Of the recent parameters, if the trainer keeps one.
+
+    @property
+    def model(self) -> Variables:
+        """What is validated and kept."""
+        if self.average is None:
+            return self.variables
+        return self.variables._replace(params=self.average)
 
 
 class Logs(NamedTuple):
@@ -56,6 +64,7 @@ class Trainer:
     consistency: str | None = None  # "fraternal", "rdrop" or "wordreg".
     sigma: float = 0.3
     solver: str = "ascent"
+    averaging: float = 0.0  # The model is an average over about this share of the latest steps.
 
     def init(self, key: jax.Array, inputs: Any) -> TrainState:
         weights_key, masks_key, step_key = jax.random.split(key, 3)
@@ -64,8 +73,14 @@ class Trainer:
         if self.consistency == "wordreg":
             call = self.network.training_call(variables, inputs, step_key)
             masks = self._wordreg.init(masks_key, call.func, *call.args, **call.keywords)
-        optimiser_state = self.optimiser.init(variables.params)
-        return TrainState(jnp.zeros((), jnp.int32), step_key, variables, optimiser_state, masks)
+        return TrainState(
+            step=jnp.zeros((), jnp.int32),
+            key=step_key,
+            variables=variables,
+            optimiser_state=self.optimiser.init(variables.params),
+            masks=masks,
+            average=variables.params if self.averaging else None,
+        )
 
     def step(
         self, state: TrainState, hyper: Hyperparameters, examples: Examples, ids: jax.Array
@@ -78,8 +93,12 @@ class Trainer:
         updates, optimiser_state = optax.with_extra_args_support(self.optimiser).update(
             gradients, state.optimiser_state, params, value=objective
         )
-        variables = Variables(optax.apply_updates(params, updates), buffers)
-        return TrainState(state.step + 1, state.key, variables, optimiser_state, masks), logs
+        params, average = optax.apply_updates(params, updates), state.average
+        if self.averaging:
+            weight = 1 / (1 + self.averaging * state.step)
+            average = optax.incremental_update(params, average, weight)
+        variables = Variables(params, buffers)
+        return TrainState(state.step + 1, state.key, variables, optimiser_state, masks, average), logs
 
     def _objective(
         self, params: Any, state: TrainState, hyper: Hyperparameters, batch: Examples

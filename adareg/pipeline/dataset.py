@@ -1,0 +1,189 @@
+"""Turns a source into examples: checked, split and encoded. An example's id is its row."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adareg.data import splits
+from adareg.data.arrays import ArrayEncoder
+from adareg.data.repeats import row_keys
+from adareg.data.sources import Source
+from adareg.data.tables import TableEncoder, giveaway_warnings, select_features
+from adareg.data.tables.wording import counted
+from adareg.data.targets import Classes, Quantity
+from adareg.errors import InputError
+from adareg.files import fingerprint
+from adareg.pipeline.labels import Labels, class_warnings, class_weights
+from adareg.pipeline.model import encode_inputs
+from adareg.pipeline.rows import bookkeeping_columns
+from adareg.pipeline.settings import Settings
+from adareg.tasks import Classification, Regression, Task
+from adareg.training import Examples
+
+MIN_ROWS = 4
+VALIDATION_PARTS = 5
+
+
+@dataclass(frozen=True)
+class Dataset:
+    source: Source
+    labels: Labels
+    encoder: TableEncoder | ArrayEncoder
+    target: Classes | Quantity
+    examples: Examples  # Of every row. Those without a label have the target 0.
+    groups: np.ndarray
+    training_rows: np.ndarray
+    validation_rows: np.ndarray
+    fingerprint: str
+    notes: list[str]
+    warnings: list[str]
+
+    @property
+    def task(self) -> Task:
+        if isinstance(self.target, Classes):
+            return Classification(len(self.target.labels))
+        return Regression()
+
+    def measure(self, outputs: np.ndarray, written: np.ndarray, metric: str) -> float:
+        """A metric in the user's units, from the network's outputs and the targets as written."""
+        if isinstance(self.target, Classes):
+            return self.task.metrics[metric].measure(outputs, self.target.encode(written))
+        return self.task.metrics[metric].measure(self.target.decode(outputs), written)
+
+
+def prepare(source: Source, labels: Labels, settings: Settings, validate: bool) -> Dataset:
+    """Without `validate`, every labelled row is a training row."""
+    table, rows = source.table, labels.rows
+    classification = labels.task == "classification"
+    if len(rows) < MIN_ROWS:
+        raise InputError(
+            f"{source.name} has {counted(len(rows), 'labelled sample')} in the column "
+            f"{labels.column!r}. Give at least {MIN_ROWS}, or check --target and --unlabelled."
+        )
+    features, left_out = _features(source, labels, settings)
+    notes, warnings = [*table.notes, *left_out], [*labels.warnings]
+    if len(rows) < len(table):
+        warnings.append(f"Left out {counted(len(table) - len(rows), 'row')} without a label.")
+
+    targets = np.zeros(len(table), np.int32 if classification else np.float32)
+    target: Classes | Quantity
+    if classification:
+        target = Classes.fit(labels.values[rows], table, labels.column)
+        targets[rows] = target.encode(labels.values[rows])
+    strata = splits.strata_of((targets if classification else labels.values)[rows], classification)
+
+    keys = table.row_keys(features) if source.array is None else row_keys([source.array])
+    groups = splits.joined_groups(keys, _given_groups(source, settings))
+    notes += _notes_on_repeats(keys, groups)
+    aside = np.zeros(len(rows), bool)
+    if validate:
+        aside = _validation_mask(source, rows, strata, groups[rows], settings)
+    training = rows[~aside]
+
+    weights = None
+    if not classification:
+        if settings.class_weight:
+            raise InputError("This is regression. Leave out --class-weight, or check --task.")
+        target = Quantity.fit(labels.values[training])
+        targets[rows] = target.encode(labels.values[rows])
+    if isinstance(target, Classes):
+        counts = np.bincount(targets[rows])
+        warnings += class_warnings(target, counts, bool(settings.class_weight or settings.metric))
+        if settings.class_weight:
+            weights = class_weights(settings.class_weight, target, counts)[targets]
+
+    encoder: TableEncoder | ArrayEncoder
+    if source.array is None:
+        encoder = TableEncoder.fit(table, features, training)
+        warnings += giveaway_warnings(table, features, labels.column, classification)
+    else:
+        encoder = ArrayEncoder.fit(source.array, training)
+    examples = Examples(encode_inputs(encoder, source), targets, weights)
+    return Dataset(
+        source=source,
+        labels=labels,
+        encoder=encoder,
+        target=target,
+        examples=examples,
+        groups=groups,
+        training_rows=training,
+        validation_rows=rows[aside],
+        fingerprint=data_fingerprint(source, features, labels),
+        notes=notes,
+        warnings=warnings,
+    )
+
+
+def features_fingerprint(source: Source, features: list[str]) -> str:
+    if source.array is None:
+        return source.table.fingerprint(sorted(features))
+    return fingerprint([source.array])
+
+
+def data_fingerprint(source: Source, features: list[str], labels: Labels) -> str:
+    """Of the features and the labels, in row order. Its first half covers the features alone."""
+    values: Any = labels.values
+    names = ""
+    if values.dtype == object:
+        values, distinct = pd.factorize(values)
+        names = repr(distinct.tolist())
+    of_labels = hashlib.sha256((names + fingerprint([values])).encode()).hexdigest()
+    return f"{features_fingerprint(source, features)}-{of_labels}"
+
+
+def _features(source: Source, labels: Labels, settings: Settings) -> tuple[list[str], list[str]]:
+    table = source.table
+    reserved = [*settings.ignore, *settings.id, *filter(None, (settings.group, settings.time))]
+    for name in reserved:
+        table.require(name)
+    if labels.column in reserved:
+        raise InputError(f"{labels.column!r} is the target, so no other flag can name it.")
+    if source.array is not None:
+        return [], []
+    reserved += [labels.column, *bookkeeping_columns(table)]
+    features, notes = select_features(table, [name for name in table.names if name not in reserved])
+    if not features:
+        raise InputError(
+            f"{source.name} has no column to learn from. {' '.join(notes) or 'Add features.'}"
+        )
+    return features, notes
+
+
+def _given_groups(source: Source, settings: Settings) -> np.ndarray | None:
+    if settings.group is None:
+        return None
+    codes, _ = pd.factorize(source.table.values(settings.group, "category"))
+    return np.where(codes < 0, -1 - np.arange(len(codes)), codes)  # An empty cell joins nothing.
+
+
+def _notes_on_repeats(keys: np.ndarray, groups: np.ndarray) -> list[str]:
+    distinct = len(np.unique(keys))
+    if distinct == len(keys):
+        return []
+    if len(np.unique(np.c_[keys, groups], axis=0)) > distinct:
+        return [f"The features take only {distinct:,} values, so equal rows count as separate."]
+    repeats = counted(len(keys) - distinct, "row")
+    return [f"Found the features of an earlier row in {repeats}. Such rows stay together in splits."]
+
+
+def _validation_mask(
+    source: Source, rows: np.ndarray, strata: np.ndarray, groups: np.ndarray, settings: Settings
+) -> np.ndarray:
+    if settings.time is None:
+        aside = splits.set_aside(VALIDATION_PARTS, strata, groups, settings.seed)
+    else:
+        kind = "date" if source.table.kind(settings.time) == "date" else "number"
+        times = source.table.values(settings.time, kind)[rows]
+        if np.isnan(times).any():
+            place = source.table.place(rows[np.isnan(times).argmax()])
+            raise InputError(f"{source.name}, {place}: {settings.time!r} is empty. Fill it in.")
+        aside = splits.set_latest_aside(VALIDATION_PARTS, times, groups)
+    if not aside.any():
+        raise InputError(
+            f"{source.name}: no rows can be set aside for validation. Each class needs rows in "
+            "several groups, and --time needs several times. Give more rows, or check --group."
+        )
+    return aside

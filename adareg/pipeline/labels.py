@@ -1,0 +1,121 @@
+"""Reads the target column, and says what is odd about it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adareg.data.sources import Source
+from adareg.data.tables import Table
+from adareg.data.tables.wording import counted, listed
+from adareg.data.targets import Classes, detect_task, minus_one_means_unlabelled, without
+from adareg.errors import InputError
+from adareg.heldout.label_noise import MIN_CLASS_SIZE
+from adareg.pipeline.settings import Settings
+
+USUAL_TARGETS = ("label", "target", "class", "y", "gold_label")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A target for every row: text or None for classes, and a float or NaN for quantities."""
+
+    column: str
+    task: str
+    values: np.ndarray
+    markers: tuple[str, ...]  # Values that stand for no label.
+    warnings: list[str]
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The rows that have a label."""
+        return np.flatnonzero(~pd.isna(self.values))
+
+
+def find_target(source: Source, target: str | None) -> str:
+    if target is not None:
+        source.table.require(target)
+        return target
+    if source.target:
+        return source.target
+    if source.array is not None:
+        raise InputError(f"{source.name} has no labels. Give them as an array y beside x.")
+    usual = [name for name in source.table.names if name.lower() in USUAL_TARGETS]
+    if len(usual) != 1:
+        raise InputError(
+            f"{source.name}: say which column to predict, with --target. "
+            f"Its columns are {listed(source.table.names, 30)}."
+        )
+    return usual[0]
+
+
+def read_labels(table: Table, column: str, settings: Settings) -> Labels:
+    task = settings.task or detect_task(table, column)
+    values = written_targets(table, column, task)
+    markers, warnings = settings.unlabelled or (), []
+    is_open = settings.unlabelled is None and task == "classification"
+    if is_open and minus_one_means_unlabelled(values):
+        markers = ("-1",)
+        warnings.append(
+            "The label -1 was read as no label. If it is a class, give --unlabelled none."
+        )
+    return Labels(column, task, without(values, [m for m in markers if m != "none"]), markers, warnings)
+
+
+def written_targets(table: Table, column: str, task: str) -> np.ndarray:
+    return table.values(column, "category" if task == "classification" else "number")
+
+
+def class_warnings(classes: Classes, counts: np.ndarray, weighted: bool) -> list[str]:
+    warnings = []
+    if rare := [classes.labels[index] for index in np.flatnonzero(counts < MIN_CLASS_SIZE)]:
+        warnings.append(
+            f"Rare classes, with fewer than {MIN_CLASS_SIZE} rows: {listed(rare)}. "
+            "The model hardly learns them, so their rows are never flagged."
+        )
+    spellings: dict[str, list[str]] = {}
+    for label in classes.labels:
+        spellings.setdefault(" ".join(label.casefold().split()), []).append(label)
+    warnings += [
+        f"The labels {listed(alike)} count as different classes. If they are one, spell them alike."
+        for alike in spellings.values()
+        if len(alike) > 1
+    ]
+    if counts.max() > 0.9 * counts.sum() and not weighted:
+        warnings.append(
+            f"One class has {counts.max() / counts.sum():.0%} of {counted(counts.sum(), 'row')}, "
+            "so accuracy says little. Consider --class-weight balanced or --metric f1."
+        )
+    return warnings
+
+
+def class_weights(wanted: str | Mapping[Any, float], classes: Classes, counts: np.ndarray) -> Any:
+    """A weight for each class, scaled so that the mean over the rows is 1."""
+    if wanted == "balanced":
+        weights = 1 / np.maximum(counts, 1)
+    else:
+        weights = np.ones(len(counts))
+        for label, weight in _named_weights(wanted).items():
+            if label not in classes.labels:
+                raise InputError(
+                    f"--class-weight names {label!r}, but the classes are {listed(classes.labels)}."
+                )
+            weights[classes.labels.index(label)] = weight
+    return (weights * counts.sum() / (weights @ counts)).astype(np.float32)
+
+
+def _named_weights(wanted: str | Mapping[Any, float]) -> dict[str, float]:
+    try:
+        if isinstance(wanted, str):
+            wanted = {k: float(v) for k, v in (pair.rsplit("=", 1) for pair in wanted.split(","))}
+        weights = {str(k).strip().removesuffix(".0"): float(v) for k, v in wanted.items()}
+    except (ValueError, TypeError, AttributeError):
+        weights = {}
+    if not weights or not all(0 < weight < np.inf for weight in weights.values()):
+        raise InputError(
+            f"--class-weight cannot be {wanted!r}. "
+            "Give balanced, or positive weights such as cat=2,dog=1."
+        )
+    return weights

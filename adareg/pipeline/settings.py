@@ -1,0 +1,138 @@
+"""The settings of `fit` and `audit`. Each is a keyword argument and a flag of the same name."""
+
+import difflib
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any
+
+import optax
+
+from adareg.data.tables import ReadOptions
+from adareg.data.tables.options import check_choice
+from adareg.errors import InputError
+from adareg.masks import SOLVERS
+from adareg.pipeline.methods import FLOODING, parse_method
+from adareg.training.cohort import STRATEGIES
+
+# The type and the range of each number, and how to say them.
+RANGES: dict[str, tuple[type, Callable[[Any], bool], str]] = {
+    "seed": (Integral, lambda v: 0 <= v < 2**32, "a whole number from 0 to 2**32 - 1"),
+    "folds": (Integral, lambda v: v >= 2, "a whole number from 2"),
+    "epochs": (Integral, lambda v: v >= 1, "a whole number from 1"),
+    "patience": (Integral, lambda v: v >= 1, "a whole number from 1"),
+    "batch_size": (Integral, lambda v: v >= 1, "a whole number from 1"),
+    "hidden": (Integral, lambda v: v >= 1, "whole numbers from 1"),
+    "learning_rate": (Real, lambda v: 0 < v < math.inf, "a positive number"),
+    "dropout": (Real, lambda v: 0 <= v < 1, "a rate from 0 to below 1"),
+    "averaging": (Real, lambda v: 0 <= v <= 1, "a share from 0 to 1"),
+    "sigma": (Real, lambda v: 0 <= v <= 1, "a rate from 0 to 1"),
+    "gamma": (Real, lambda v: 0 <= v <= 1, "numbers from 0 to 1"),
+    "b": (Real, lambda v: 0 <= v < math.inf, "numbers from 0"),
+    "mu": (Real, lambda v: 0 <= v < math.inf, "numbers from 0"),
+    "checkpoint_seconds": (Real, lambda v: v >= 0, "a number from 0"),
+}
+SEQUENCES = ("ignore", "id", "unlabelled", "hidden", "gamma", "b", "mu")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """docs/reference.md describes each. None, or an empty grid, means chosen from the data."""
+
+    task: str | None = None
+    ignore: tuple[str, ...] = ()
+    id: tuple[str, ...] = ()
+    group: str | None = None
+    time: str | None = None
+    unlabelled: tuple[str, ...] | None = None
+
+    method: str = "auto"
+    gamma: tuple[float, ...] = ()
+    b: tuple[float, ...] = ()
+    mu: tuple[float, ...] = ()
+    sigma: float = 0.2
+    solver: str = "ascent"
+    metric: str | None = None
+    class_weight: str | Mapping[Any, float] | None = None
+    audit: bool = True
+    folds: int = 5
+
+    model: str = "mlp"
+    hidden: tuple[int, ...] = ()
+    dropout: float = 0.2
+    optimiser: optax.GradientTransformation | None = None
+    learning_rate: float = 1e-3
+    averaging: float = 0.15
+    epochs: int = 100
+    patience: int = 10
+    batch_size: int | None = None
+    seed: int = 0
+
+    strategy: str = "auto"
+    checkpoint_seconds: float = 20.0
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        for name in SEQUENCES:
+            if (value := getattr(self, name)) is not None:
+                is_many = isinstance(value, Iterable) and not isinstance(value, str)
+                values = tuple(value) if is_many else (value,)
+                object.__setattr__(self, name, values if name in RANGES else (*map(str, values),))
+        for name in ("group", "time"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, str(getattr(self, name)))
+        for name in RANGES:
+            if (value := getattr(self, name)) is not None:
+                checked = [_number(name, each) for each in (value if name in SEQUENCES else [value])]
+                object.__setattr__(self, name, tuple(checked) if name in SEQUENCES else checked[0])
+        check_choice("--task", self.task, ("classification", "regression"))
+        check_choice("--model", self.model, ("mlp",))
+        check_choice("--solver", self.solver, SOLVERS)
+        check_choice("--strategy", self.strategy, STRATEGIES)
+        if self.method != "auto":
+            self._check_named_method()
+
+    @property
+    def needs_heldout(self) -> bool:
+        return self.audit or self.method == "auto" or parse_method(self.method)[0] == "adaflood"
+
+    def record(self) -> dict[str, Any]:
+        """As JSON, the settings that change the result."""
+        values = vars(self) | {"optimiser": self.optimiser and "custom"}
+        if isinstance(self.class_weight, Mapping):
+            values["class_weight"] = {str(k): float(v) for k, v in self.class_weight.items()}
+        return {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in values.items()
+            if name not in ("strategy", "checkpoint_seconds", "progress")
+        }
+
+    def _check_named_method(self) -> None:
+        flooding, consistency = parse_method(self.method)
+        used = {FLOODING.get(flooding or ""), consistency and "mu"}
+        for name in ("gamma", "b", "mu"):
+            if getattr(self, name) and name not in used:
+                raise InputError(f"The method {self.method} has no {name}. Leave out --{name}.")
+        if consistency and not self.dropout:
+            raise InputError(f"{consistency} needs dropout, but its rate is 0. Raise --dropout.")
+
+
+def split_options(options: Mapping[str, Any]) -> tuple[Settings, ReadOptions]:
+    """Sorts keyword arguments into settings and ways to read a file. None means the default."""
+    known = {field.name: kind for kind in (Settings, ReadOptions) for field in fields(kind)}
+    for name in options.keys() - known.keys():
+        guess = "".join(f" Did you mean {n}?" for n in difflib.get_close_matches(name, known, 1))
+        raise InputError(f"There is no option {name!r}.{guess}")
+    given = {name: value for name, value in options.items() if value is not None}
+    return (
+        Settings(**{name: value for name, value in given.items() if known[name] is Settings}),
+        ReadOptions(**{name: value for name, value in given.items() if known[name] is ReadOptions}),
+    )
+
+
+def _number(name: str, value: Any) -> int | float:
+    kind, in_range, wanted = RANGES[name]
+    if not isinstance(value, kind) or not in_range(value):
+        raise InputError(f"--{name.replace('_', '-')} cannot be {value!r}. Give {wanted}.")
+    return int(value) if kind is Integral else float(value)  # type: ignore[call-overload, arg-type]
