@@ -1,0 +1,108 @@
+"""Fits how true classes turn into given labels, by maximum likelihood on held-out logits.
+
+    P(label j | x) = sum over k of softmax(a z(x) + b)[k] * T[k, j]
+
+A model trained on wrong labels is never sure of anything, however clear the example. The softmax
+can be sure, so the doubt that remains on the clearest examples is put down to T.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+MAX_FITTED_LOGITS = 1_000_000  # A sample of this size pins the few parameters down.
+MAX_CLASSES_WITH_PAIRS = 100
+EVIDENCE_FOR_PAIRS = 3.0  # In nats, beyond one for each pair.
+
+# Weak priors, in nats, for when the data cannot tell noise from difficulty.
+RATE_PENALTY = 2.0
+PAIR_PENALTY = 1.5
+BIAS_PRECISION = 0.01
+
+
+@dataclass(frozen=True)
+class NoiseModel:
+    sharpness: float  # a.
+    bias: np.ndarray  # b.
+    transitions: np.ndarray  # T, whose rows are true classes.
+    evidence: float  # The penalised log-likelihood, less one for each pair in use.
+
+    def true_class(self, logits: np.ndarray) -> np.ndarray:
+        """Probabilities of the true class, from the features alone."""
+        return softmax(self.sharpness * _normalised(logits) + self.bias, axis=1)
+
+    def posterior(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Probabilities of the true class, given the label too."""
+        joint = self.true_class(logits) * self.transitions.T[labels]
+        return joint / joint.sum(axis=1, keepdims=True)
+
+
+def fit_noise(logits: np.ndarray, labels: np.ndarray, pairs_into: np.ndarray) -> NoiseModel:
+    """Chooses among three forms of T, of which the last must earn its parameters.
+
+    Wrong labels fall evenly on the classes, or in proportion to their sizes; and some pairs of
+    classes may be confused beyond that. `pairs_into` marks the labels that such a pair may have.
+    """
+    num_classes = logits.shape[1]
+    rows = np.random.default_rng(0).permutation(len(labels))
+    rows = rows[: max(MAX_FITTED_LOGITS // num_classes, 10_000)]
+    logits, labels = _normalised(logits[rows]), labels[rows]
+    shares = (np.bincount(labels, minlength=num_classes) + 1) / (len(labels) + num_classes)
+    no_pairs = np.zeros((num_classes, num_classes), bool)
+    landing, simple = max(
+        (
+            (landing, _maximise(logits, labels, landing, no_pairs))
+            for landing in (shares, np.full(num_classes, 1 / num_classes))
+        ),
+        key=lambda fitted: fitted[1].evidence,
+    )
+    if num_classes > MAX_CLASSES_WITH_PAIRS:
+        return simple
+    paired = _maximise(logits, labels, landing, ~np.eye(num_classes, dtype=bool) & pairs_into)
+    return paired if paired.evidence > simple.evidence + EVIDENCE_FOR_PAIRS else simple
+
+
+def _maximise(
+    logits: np.ndarray, labels: np.ndarray, landing: np.ndarray, pairs: np.ndarray
+) -> NoiseModel:
+    """T is `(1 - rate) I + rate * landing + extra` with rows normalised; `pairs` may have extra."""
+    count, size = logits.shape
+    identity = np.eye(size)
+    pair_cost = PAIR_PENALTY * np.sqrt(np.bincount(labels, minlength=size) + 1)[np.where(pairs)[0]]
+
+    def unpack(point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+        weights = identity + point[1] * (landing - identity)
+        weights[pairs] += point[2 + size :]
+        totals = weights.sum(axis=1, keepdims=True)
+        return float(np.exp(point[0])), point[2 : 2 + size], weights / totals, totals
+
+    def cost_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+        sharpness, bias, transitions, totals = unpack(point)
+        prior = softmax(sharpness * logits + bias, axis=1)
+        joint = prior * transitions.T[labels]
+        likelihood = joint.sum(axis=1, keepdims=True)
+        by_logits = joint / likelihood - prior
+        by_transitions = np.array([np.bincount(labels, c, size) for c in (prior / likelihood).T])
+        by_weights = (by_transitions - (by_transitions * transitions).sum(1)[:, None]) / totals
+        penalty = (point[0] ** 2 + BIAS_PRECISION * bias @ bias) / 2
+        penalty += RATE_PENALTY * point[1] + pair_cost @ point[2 + size :]
+        gradient = np.r_[
+            sharpness * np.sum(by_logits * logits) - point[0],
+            np.sum(by_weights * (landing - identity)) - RATE_PENALTY,
+            by_logits.sum(axis=0) - BIAS_PRECISION * bias,
+            by_weights[pairs] - pair_cost,
+        ]
+        return (penalty - np.log(likelihood).sum()) / count, -gradient / count
+
+    start = np.r_[0.5, 0.2, np.zeros(size), np.full(len(pair_cost), 0.1 / size)]
+    bounds = [(-3, 4), (1e-6, 0.95), *[(-30, 30)] * size, *[(0, 1)] * len(pair_cost)]
+    options = {"maxiter": 300, "ftol": 1e-10}
+    best = minimize(cost_and_gradient, start, jac=True, bounds=bounds, options=options)
+    pairs_used = np.count_nonzero(best.x[2 + size :] > 1e-4)
+    return NoiseModel(*unpack(best.x)[:3], evidence=float(-best.fun * count - pairs_used))
+
+
+def _normalised(logits: np.ndarray) -> np.ndarray:
+    return np.maximum(log_softmax(logits.astype(float), axis=1), -50.0)
