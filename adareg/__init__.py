@@ -1,1 +1,78 @@
-"""adareg"""
+"""Train networks that do not memorise bad labels, and find the bad labels.
+
+The losses need only JAX. Names that need Flax, pandas or scikit-learn load on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from adareg.errors import DataWarning, InputError
+from adareg.losses import (
+    LevelTable,
+    adaflood,
+    classification_levels,
+    flood,
+    iflood,
+    kl_consistency,
+    masked_mean,
+    regression_levels,
+    squared_consistency,
+)
+from adareg.masks import worst_case_mask
+
+if TYPE_CHECKING:
+    from adareg import estimators
+    from adareg.dropout import dropout_sites, run_with_masks, wordreg
+    from adareg.heldout import HeldOut, cross_fit
+    from adareg.pipeline.auditing import audit
+    from adareg.pipeline.fitting import fit
+    from adareg.pipeline.run import Run, load
+
+__all__ = [
+    "DataWarning",
+    "HeldOut",
+    "InputError",
+    "LevelTable",
+    "Run",
+    "adaflood",
+    "audit",
+    "classification_levels",
+    "cross_fit",
+    "dropout_sites",
+    "estimators",
+    "fit",
+    "flood",
+    "iflood",
+    "kl_consistency",
+    "load",
+    "masked_mean",
+    "regression_levels",
+    "run_with_masks",
+    "squared_consistency",
+    "wordreg",
+    "worst_case_mask",
+]
+
+_LAZY = {
+    "dropout_sites": "dropout",
+    "run_with_masks": "dropout",
+    "wordreg": "dropout",
+    "HeldOut": "heldout",
+    "cross_fit": "heldout",
+    "audit": "pipeline.auditing",
+    "fit": "pipeline.fitting",
+    "Run": "pipeline.run",
+    "load": "pipeline.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "estimators":
+        return import_module("adareg.estimators")
+    if name not in _LAZY:
+        raise AttributeError(f"module 'adareg' has no attribute {name!r}")
+    return getattr(import_module(f"adareg.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +15,8 @@ from adareg.data.tables.wording import counted
 from adareg.data.targets import Classes, Quantity
 from adareg.errors import InputError
 from adareg.files import fingerprint
-from adareg.pipeline.labels import Labels, class_warnings, class_weights
+from adareg.pipeline.labels import Labels, bookkeeping_columns, class_warnings, class_weights
 from adareg.pipeline.model import encode_inputs
-from adareg.pipeline.rows import bookkeeping_columns
 from adareg.pipeline.settings import Settings
 from adareg.tasks import Classification, Regression, Task
 from adareg.training import Examples
@@ -102,6 +100,7 @@ def prepare(source: Source, labels: Labels, settings: Settings, validate: bool) 
     else:
         encoder = ArrayEncoder.fit(source.array, training)
     examples = Examples(encode_inputs(encoder, source), targets, weights)
+    compared = target.encode(labels.values) if classification else labels.values
     return Dataset(
         source=source,
         labels=labels,
@@ -111,27 +110,18 @@ def prepare(source: Source, labels: Labels, settings: Settings, validate: bool) 
         groups=groups,
         training_rows=training,
         validation_rows=rows[aside],
-        fingerprint=data_fingerprint(source, features, labels),
+        fingerprint=_fingerprint(source, features, compared),
         notes=notes,
         warnings=warnings,
     )
 
 
-def features_fingerprint(source: Source, features: list[str]) -> str:
-    if source.array is None:
-        return source.table.fingerprint(sorted(features))
-    return fingerprint([source.array])
-
-
-def data_fingerprint(source: Source, features: list[str], labels: Labels) -> str:
-    """Of the features and the labels, in row order. Its first half covers the features alone."""
-    values: Any = labels.values
-    names = ""
-    if values.dtype == object:
-        values, distinct = pd.factorize(values)
-        names = repr(distinct.tolist())
-    of_labels = hashlib.sha256((names + fingerprint([values])).encode()).hexdigest()
-    return f"{features_fingerprint(source, features)}-{of_labels}"
+def _fingerprint(source: Source, features: list[str], targets: np.ndarray) -> str:
+    """For arrays, the same as `cross_fit` gives, so that its predictions can be used here."""
+    if source.array is not None:
+        return fingerprint([source.array, targets])
+    parts = source.table.fingerprint(sorted(features)) + fingerprint([targets])
+    return hashlib.sha256(parts.encode()).hexdigest()
 
 
 def _features(source: Source, labels: Labels, settings: Settings) -> tuple[list[str], list[str]]:

@@ -16,6 +16,7 @@ from adareg.heldout.label_noise import MIN_CLASS_SIZE
 from adareg.pipeline.settings import Settings
 
 USUAL_TARGETS = ("label", "target", "class", "y", "gold_label")
+ROWS_COLUMNS = ["row", "label", "suggested", "score", "flagged"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,14 @@ class Labels:
         return np.flatnonzero(~pd.isna(self.values))
 
 
+def bookkeeping_columns(table: Table) -> list[str]:
+    """The columns that are no features, if the table is a run's rows.csv."""
+    return ROWS_COLUMNS if set(ROWS_COLUMNS) <= set(table.names) else []
+
+
 def find_target(source: Source, target: str | None) -> str:
+    if bookkeeping_columns(source.table) and target not in source.table.names:
+        return "label"  # rows.csv keeps the target under this name.
     if target is not None:
         source.table.require(target)
         return target

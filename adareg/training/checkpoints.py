@@ -30,8 +30,11 @@ class Checkpoints:
         arrays = {str(index): _to_numpy(leaf) for index, leaf in enumerate(leaves)}
         records = [vars(outcome) | {"variables": None} for outcome in outcomes]
         content = args.Composite(arrays=args.StandardSave(arrays), records=args.JsonSave(records))
-        with self._manager() as manager:
-            manager.save(epoch, args=content)
+        try:
+            with self._manager() as manager:
+                manager.save(epoch, args=content)
+        except ValueError as error:  # How TensorStore reports a full disk.
+            raise OSError(f"Cannot write a checkpoint in {self.folder}: {error}") from error
         self.last_saved = time.monotonic()
 
     def restore(

@@ -1,0 +1,82 @@
+"""Measures trained models on the validation rows and on a test set."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from adareg.data.sources import open_source
+from adareg.data.tables import ReadOptions
+from adareg.data.tables.spelling import comparable
+from adareg.data.tables.wording import counted, listed
+from adareg.data.targets import Classes, without
+from adareg.errors import InputError
+from adareg.pipeline.comparison import compare
+from adareg.pipeline.dataset import Dataset
+from adareg.pipeline.labels import written_targets
+from adareg.pipeline.model import encode_inputs
+from adareg.training.network import take
+
+
+@dataclass(frozen=True)
+class Split:
+    """Labelled rows that no model trained on."""
+
+    name: str
+    dataset: Dataset
+    inputs: Any
+    written: np.ndarray
+    groups: np.ndarray
+    warnings: list[str]
+
+    @classmethod
+    def validation(cls, dataset: Dataset) -> Self:
+        rows = dataset.validation_rows
+        inputs, written = take(dataset.examples.inputs, rows), dataset.labels.values[rows]
+        return cls("validation", dataset, inputs, written, dataset.groups[rows], [])
+
+    @classmethod
+    def test(cls, data: Any, dataset: Dataset, options: ReadOptions) -> Self:
+        source = open_source(data, replace(options, kinds=None), name="test")
+        labels, target = dataset.labels, dataset.target
+        is_renamed = source.target and (dataset.source.target or labels.column not in source.table)
+        column = source.target if source.target and is_renamed else labels.column
+        written = without(written_targets(source.table, column, labels.task), labels.markers)
+        warnings = []
+        if isinstance(target, Classes):
+            # Programs spell True as true or TRUE.
+            known = {comparable(each): each for each in target.labels} | {e: e for e in target.labels}
+            new = {each for each in set(written) if each and comparable(each) not in known} - {*known}
+            if new:
+                warnings.append(f"The test set has classes that training lacks: {listed([*new])}.")
+            written = np.array([w and known.get(w, known.get(comparable(w))) for w in written], object)
+        rows = np.flatnonzero(~pd.isna(written))
+        if not len(rows):
+            raise InputError(
+                f"{source.name} has no row with a label of the training data in {column!r}. "
+                "For data without labels, use `adareg predict`."
+            )
+        if len(rows) < len(written):
+            left_out = counted(len(written) - len(rows), "test row")
+            warnings.append(f"Left out {left_out} without a known label.")
+        inputs = take(encode_inputs(dataset.encoder, source), rows)
+        return cls("test", dataset, inputs, written[rows], rows, warnings)
+
+    def measure(self, outputs: np.ndarray) -> dict[str, float]:
+        metrics = self.dataset.task.metrics
+        return {name: self.dataset.measure(outputs, self.written, name) for name in metrics}
+
+    def compare(
+        self, chosen: np.ndarray, plain: np.ndarray, metric: str, candidates: int
+    ) -> dict[str, Any]:
+        sign = 1 if self.dataset.task.metrics[metric].higher_is_better else -1
+
+        def gain_on(rows: np.ndarray) -> float:
+            ours, theirs = (
+                self.dataset.measure(outputs[rows], self.written[rows], metric)
+                for outputs in (chosen, plain)
+            )
+            return sign * (ours - theirs)
+
+        return {"split": self.name, **compare(gain_on, self.groups, candidates)}

@@ -1,0 +1,73 @@
+"""The user's data with their corrections, and without the rows that are still flagged."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from adareg.data.arrays import read_npz
+from adareg.data.sources import open_source
+from adareg.data.tables import ReadOptions, write_csv
+from adareg.data.targets import LABEL_TYPES, without
+from adareg.errors import InputError
+from adareg.files import write_bytes
+from adareg.pipeline import folder as files
+from adareg.pipeline.corrections import changed_rows, flagged_lines, read_corrections
+from adareg.pipeline.labels import written_targets
+
+
+def export(folder: Path, data: Path, out: Path) -> tuple[int, int, int]:
+    """Returns how many rows were written, left out and corrected. A corrected row is kept."""
+    manifest = files.read_manifest(folder)
+    metrics = files.read_json(files.locate(folder, files.METRICS))
+    source = open_source(data, ReadOptions(**manifest["read"]))
+    table, target, task = source.table, metrics["target"], metrics["task"]
+    suffix = ".csv" if source.array is None else ".npz"
+    if out.suffix.lower() != suffix:
+        raise InputError(f"{data} is exported as {suffix}. Give an --out that ends so.")
+    if len(table) != metrics["rows"]["all"]:
+        raise InputError(
+            f"{data} has {len(table):,} rows, but the run had {metrics['rows']['all']:,}. "
+            "Give the file that the run was made from."
+        )
+    lines, rows = read_corrections(files.locate(folder, files.ROWS), table)
+    column = target["column"]
+    given = without(written_targets(table, column, task), target["unlabelled"])
+    labels, keep = given.copy(), np.ones(len(table), bool)
+    labels[rows] = written_targets(lines, "label", task)
+    changed = changed_rows(given, labels)
+    keep[rows] = ~flagged_lines(lines)
+    keep |= changed
+    keep &= ~(changed & pd.isna(labels))  # An emptied label takes its row out.
+    changed &= keep
+
+    if source.array is None:
+        cells = table.cells.astype({column: object})
+        decimal = table.style(column) or "."
+        new = labels[changed] if task == "classification" else _written(labels[changed], decimal)
+        cells.loc[changed, column] = new
+        write_csv(out, cells[keep])
+    else:
+        arrays = read_npz(data)
+        as_label = LABEL_TYPES[target["classes"]["label_type"]] if "classes" in target else float
+        values = arrays[column].reshape(-1).tolist()
+        for row in np.flatnonzero(changed):
+            values[row] = _converted(as_label, labels[row], row)
+        arrays[column] = np.reshape(values, arrays[column].shape)
+        buffer = io.BytesIO()
+        kept = {k: a[keep] if a.shape[:1] == keep.shape else a for k, a in arrays.items()}
+        np.savez_compressed(buffer, allow_pickle=False, **kept)
+        write_bytes(out, buffer.getvalue())
+    return int(keep.sum()), int((~keep).sum()), int(changed.sum())
+
+
+def _written(numbers: np.ndarray, decimal: str) -> list[str]:
+    return [repr(number).removesuffix(".0").replace(".", decimal) for number in numbers.tolist()]
+
+
+def _converted(convert: type, label: str, row: int) -> object:
+    try:
+        return convert(label)
+    except ValueError:
+        raise InputError(f"Row {row}: the label {label!r} is not a number. Mend it.") from None

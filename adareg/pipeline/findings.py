@@ -1,0 +1,132 @@
+"""What the held-out predictions say about each row, and about each class."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_softmax
+
+from adareg.data.tables.names import unique_names
+from adareg.data.tables.wording import listed
+from adareg.data.targets import Classes, Quantity
+from adareg.heldout import HeldOut
+from adareg.heldout.label_noise import MIN_CLASS_SIZE, doubt_labels
+from adareg.heldout.outliers import doubt_targets
+from adareg.pipeline.auxiliary import as_outputs
+from adareg.pipeline.dataset import Dataset
+from adareg.pipeline.labels import ROWS_COLUMNS, bookkeeping_columns
+
+FLAG_ABOVE = 0.5  # More likely wrong than right.
+WEAK_SKILL = 0.2  # The share of a constant prediction's loss that the folds save.
+
+
+@dataclass(frozen=True)
+class Findings:
+    rows: pd.DataFrame  # rows.csv.
+    outputs: np.ndarray  # Held out, for the labelled rows.
+    difficulty: np.ndarray  # Their held-out loss, or for regression their absolute error.
+    summary: dict[str, Any]
+    warnings: list[str]
+
+
+def find(dataset: Dataset, heldout: HeldOut) -> Findings:
+    rows, target = dataset.labels.rows, dataset.target
+    every_output = as_outputs(heldout, dataset)
+    outputs, written = every_output[rows], dataset.labels.values[rows]
+    scores = np.zeros(len(every_output))
+    summary: dict[str, Any] = {}
+    warnings = []
+    if isinstance(target, Classes):
+        labels = dataset.examples.targets[rows]
+        doubt = doubt_labels(outputs, labels)
+        scores[rows] = doubt.scores
+        flagged = doubt.scores > FLAG_ABOVE
+        others = np.where(labels[:, None] == np.arange(len(target.labels)), -1, doubt.posterior)
+        choices = every_output.argmax(axis=1)
+        choices[rows] = np.where(flagged, others.argmax(axis=1), labels)
+        given, suggested = target.values[dataset.examples.targets], target.values[choices]
+        difficulty = -log_softmax(outputs, axis=1)[np.arange(len(rows)), labels]
+        shares = np.bincount(labels) / len(labels)
+        skill = 1 - difficulty.mean() / -(shares @ np.log(shares))
+        summary["classes"] = _per_class(target, labels, outputs, doubt.scores, choices[rows])
+        warnings += _unjudged_warnings(target, labels, doubt.unjudged)
+    else:
+        given, suggested = dataset.labels.values, _rounded(target.decode(every_output), target)
+        scores[rows] = doubt_targets(target.decode(outputs), written)
+        difficulty = np.abs(target.decode(outputs) - written)
+        skill = 1 - np.median(difficulty) / (np.mean(np.abs(written - np.median(written))) or 1)
+
+    # Many wrong labels also make the loss high, and are then the finding, not a weakness.
+    if skill < WEAK_SKILL * (1 - 2 * scores[rows].mean()) or skill < WEAK_SKILL / 4:
+        warnings.append(
+            "The features predict the labels poorly, so wrong labels are hard to tell from "
+            "difficult rows. Take the scores and the estimated share as rough."
+        )
+    summary = {
+        "wrong_share": float(scores[rows].mean()),
+        "flagged": int((scores > FLAG_ABOVE).sum()),
+        "heldout": {name: dataset.measure(outputs, written, name) for name in dataset.task.metrics},
+        **summary,
+    }
+    table = _rows_table(dataset, _only(given, rows), _only(suggested, heldout.ids), scores)
+    return Findings(table, outputs, difficulty, summary, warnings)
+
+
+def _rows_table(
+    dataset: Dataset, given: pd.Series, suggested: pd.Series, scores: np.ndarray
+) -> pd.DataFrame:
+    table = dataset.source.table
+    columns = [np.arange(len(table)), given, suggested, scores, scores > FLAG_ABOVE]
+    # The target appears once, as `label`, so there is one place to correct it.
+    skipped = [dataset.labels.column, *bookkeeping_columns(table)]
+    own = [name for name in table.names if name not in skipped]
+    names, _ = unique_names(ROWS_COLUMNS + own)
+    return pd.DataFrame(dict(zip(names, columns + [table.cells[n] for n in own], strict=True)))
+
+
+def _only(values: np.ndarray, rows: np.ndarray) -> pd.Series:
+    """Blanks the other rows, without turning whole numbers into floats."""
+    if len(rows) == len(values):
+        return pd.Series(values)
+    kept = pd.Series(values[rows], rows)
+    return (kept if values.dtype.kind == "f" else kept.convert_dtypes()).reindex(range(len(values)))
+
+
+def _rounded(values: np.ndarray, target: Quantity) -> np.ndarray:
+    return values.round(4 - int(np.floor(np.log10(target.spread))))
+
+
+def _per_class(
+    classes: Classes,
+    labels: np.ndarray,
+    outputs: np.ndarray,
+    scores: np.ndarray,
+    choices: np.ndarray,
+) -> list[dict[str, Any]]:
+    results = []
+    for index, label in enumerate(classes.labels):
+        own = labels == index
+        instead = choices[own & (choices != index)]
+        results.append(
+            {
+                "label": label,
+                "rows": int(own.sum()),
+                "flagged": len(instead),
+                "wrong_share": float(scores[own].mean()),
+                "agreement": float(np.mean(outputs[own].argmax(axis=1) == index)),
+                "suggested": classes.labels[np.bincount(instead).argmax()] if len(instead) else None,
+            }
+        )
+    return results
+
+
+def _unjudged_warnings(classes: Classes, labels: np.ndarray, unjudged: np.ndarray) -> list[str]:
+    indices = np.flatnonzero(unjudged & (np.bincount(labels) >= MIN_CLASS_SIZE))
+    if not len(indices):
+        return []
+    return [
+        f"The model cannot recognise the rare classes {listed([classes.labels[i] for i in indices])}"
+        ". Either the features do not describe them or most of their labels are wrong. "
+        "Their rows are not flagged: check a few by eye."
+    ]

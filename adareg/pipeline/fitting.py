@@ -1,0 +1,128 @@
+"""`adareg.fit`."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from adareg.data.targets import Classes
+from adareg.pipeline.auxiliary import as_outputs
+from adareg.pipeline.evaluation import Split
+from adareg.pipeline.findings import find
+from adareg.pipeline.job import Job, Results, Stages
+from adareg.pipeline.methods import describe_settings
+from adareg.pipeline.model import Model, named_weights
+from adareg.pipeline.run import Run
+from adareg.pipeline.search import Search, Trial
+from adareg.training import predict
+
+
+def fit(
+    data: Any,
+    target: Any = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    test: Any = None,
+    heldout: Any = None,
+    corrections: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    **options: Any,
+) -> Run:
+    """Trains a model that does not memorise wrong labels, and says which labels to doubt.
+
+    Args:
+        data: The path of a table or an `.npz` file, a data frame, or an array.
+        target: The name of the column to predict, or the targets themselves.
+        out: A folder for the model, metrics.json, rows.csv and report.html.
+        test: Labelled data to measure the chosen model on: a path, a data frame or `(x, y)`.
+        heldout: Held-out predictions to use instead of training folds: an earlier run's folder,
+            a file, a `HeldOut`, a data frame or an array.
+        corrections: A rows.csv of this data, whose labels replace the data's own.
+        resume: Go on with the interrupted run in `out`.
+        overwrite: Replace the run in `out`.
+        **options: Any flag of `adareg fit`, such as `method="adaflood"` or `ignore=["name"]`,
+            and `optimiser`, which is any optax optimiser. docs/reference.md lists them.
+    """
+    job = Job.check(
+        "fit",
+        data,
+        target,
+        out=out,
+        heldout=heldout,
+        corrections=corrections,
+        resume=resume,
+        overwrite=overwrite,
+        options=options,
+    )
+    test_split = None if test is None else Split.test(test, job.dataset, job.read_options)
+    return job.execute(lambda stages: _search_and_measure(job, test_split, stages))
+
+
+def _search_and_measure(job: Job, test: Split | None, stages: Stages) -> Results:
+    dataset, recipe, settings = job.dataset, job.recipe, job.settings
+    heldout = job.heldout(stages) if settings.needs_heldout else job.given_heldout
+    held_out_outputs = None if heldout is None else as_outputs(heldout, dataset)
+    trials, chosen = Search(dataset, recipe, settings, held_out_outputs, stages).run()
+    findings = find(dataset, heldout) if heldout and settings.audit else None
+
+    def outputs(trial: Trial, split: Split) -> np.ndarray:
+        return predict(recipe.trainer.network, trial.outcome.variables, split.inputs)
+
+    def measured(trial: Trial) -> dict[str, float] | None:
+        return None if trial.outcome.diverged else validation.measure(outputs(trial, validation))
+
+    validation, plain = Split.validation(dataset), trials[0]
+    judge = test or validation
+    chosen_outputs = outputs(chosen, judge)
+    results = {
+        "method": chosen.candidate.name,
+        "settings": chosen.candidate.settings,
+        "metric": recipe.metric,
+        "validation": measured(chosen),
+        **({"test": test.measure(chosen_outputs)} if test else {}),
+        "search": [
+            _describe(trial, trials, chosen) | {"validation": measured(trial)} for trial in trials
+        ],
+    }
+    if chosen is not plain and not plain.outcome.diverged:
+        plain_outputs, candidates = outputs(plain, judge), 1 if test else len(trials) - 1
+        results["versus_plain"] = {
+            **judge.compare(chosen_outputs, plain_outputs, recipe.metric, candidates),
+            "plain": judge.measure(plain_outputs),
+        }
+    metrics = job.metrics(results, findings)
+    metrics["warnings"] += judge.warnings + _training_warnings(trials, chosen, settings.epochs)
+
+    weights = named_weights(chosen.outcome.variables)
+    model = Model(dataset.encoder, dataset.target, recipe.config, weights)
+    history = [trial.outcome.history for trial in trials]
+    run = Run(metrics, history, heldout, None, model, job.plan, findings.rows if findings else None)
+    if not isinstance(dataset.target, Classes):
+        return Results(run, findings, None)
+    return Results(run, findings, (chosen_outputs, dataset.target.encode(judge.written), judge.name))
+
+
+def _describe(trial: Trial, trials: list[Trial], chosen: Trial) -> dict[str, Any]:
+    rivals = [other for other in trials if other.candidate.name == trial.candidate.name]
+    return {
+        "method": trial.candidate.name,
+        "settings": trial.candidate.settings,
+        "chosen": trial is chosen,
+        "best_of_method": trial is min(rivals, key=lambda other: other.outcome.rank()),
+        "diverged": trial.outcome.diverged,
+        "epochs": len(trial.outcome.history),
+        "best_epoch": trial.outcome.best_epoch,
+    }
+
+
+def _training_warnings(trials: list[Trial], chosen: Trial, epochs: int) -> list[str]:
+    warnings = [
+        f"The loss of {trial.candidate.name} ({describe_settings(trial.candidate.settings)}) turned "
+        f"NaN in epoch {len(trial.outcome.history) + 1}, so it was stopped and could not be chosen."
+        for trial in trials
+        if trial.outcome.diverged
+    ]
+    if chosen.outcome.best_epoch == epochs:
+        warnings.append(f"The model was still improving at epoch {epochs}. Raise --epochs.")
+    return warnings

@@ -1,0 +1,181 @@
+"""What `fit` and `audit` share: checking the input, the held-out stage, and writing the run."""
+
+import hashlib
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from adareg.data.sources import open_source
+from adareg.data.tables import ReadOptions
+from adareg.data.targets import Classes
+from adareg.errors import DataWarning, InputError
+from adareg.files import fingerprint, write_bytes
+from adareg.heldout import HeldOut
+from adareg.pipeline.auxiliary import given_heldout, train_folds
+from adareg.pipeline.corrections import corrected
+from adareg.pipeline.dataset import Dataset, prepare
+from adareg.pipeline.findings import Findings
+from adareg.pipeline.folder import REPORT, Destination
+from adareg.pipeline.labels import find_target, read_labels
+from adareg.pipeline.recipe import Recipe
+from adareg.pipeline.run import Run, load, save
+from adareg.pipeline.settings import Settings, split_options
+from adareg.pipeline.summary import task_sentence
+from adareg.training import Checkpoints
+
+Stages = Callable[[str], Checkpoints | None]
+
+
+@dataclass(frozen=True)
+class Results:
+    run: Run
+    findings: Findings | None
+    # The outputs and class labels whose calibration the report shows, and which rows they are.
+    calibration: tuple[np.ndarray, np.ndarray, str] | None
+
+
+@dataclass(frozen=True)
+class Job:
+    command: str
+    dataset: Dataset
+    settings: Settings
+    read_options: ReadOptions
+    recipe: Recipe
+    given_heldout: HeldOut | None
+    destination: Destination | None
+
+    @classmethod
+    def check(
+        cls,
+        command: str,
+        data: Any,
+        target: Any,
+        *,
+        out: str | os.PathLike[str] | None,
+        heldout: Any,
+        corrections: str | os.PathLike[str] | None,
+        resume: bool,
+        overwrite: bool,
+        options: dict[str, Any],
+    ) -> Self:
+        """Reads and checks all input. Nothing is written until `execute`."""
+        settings, read_options = split_options(options)
+        destination = None if out is None else Destination(Path(out), resume, overwrite)
+        if destination:
+            inputs = (data, heldout, corrections)
+            destination.check(Path(each) for each in inputs if isinstance(each, str | os.PathLike))
+        elif resume:
+            raise InputError("Only a stored run can be resumed. Give its folder as `out`.")
+
+        is_name = isinstance(target, str | int)
+        source = open_source(data, read_options, None if is_name else target)
+        column = find_target(source, str(target) if is_name else None)
+        labels, notes = read_labels(source.table, column, settings), []
+        if corrections is not None:
+            labels, note = corrected(labels, Path(corrections), source.table)
+            notes.append(note)
+        dataset = prepare(source, labels, settings, validate=command == "fit")
+        dataset = replace(dataset, notes=notes + dataset.notes)
+        given = None if heldout is None else given_heldout(heldout, dataset)
+        recipe = Recipe.choose(dataset, settings)
+        return cls(command, dataset, settings, read_options, recipe, given, destination)
+
+    def execute(self, work: Callable[[Stages], Results]) -> Run:
+        self._announce()
+        if self.destination is None:
+            run = self._finished(work(lambda stage: None))
+        else:
+            with self.destination.working(self.plan) as folder:
+                if folder is None:
+                    run = load(self.destination.folder)
+                else:
+                    seconds = self.settings.checkpoint_seconds
+                    results = work(lambda stage: Checkpoints(folder / stage, seconds))
+                    run = self._finished(results)
+                    self._store(results, self.destination)
+        if self.settings.progress:
+            print(run)
+        return run
+
+    def heldout(self, stages: Stages) -> HeldOut:
+        if self.given_heldout is not None:
+            return self.given_heldout
+        return train_folds(self.dataset, self.recipe, self.settings, stages("heldout"))
+
+    def metrics(self, results: dict[str, Any], findings: Findings | None) -> dict[str, Any]:
+        data = self.dataset
+        return {
+            "command": self.command,
+            **self._about_data,
+            **results,
+            **({"audit": findings.summary} if findings else {}),
+            "notes": data.notes,
+            "warnings": data.warnings + (findings.warnings if findings else []),
+        }
+
+    @cached_property
+    def plan(self) -> dict[str, Any]:
+        """All that decides the result. A run resumes only under the same plan."""
+        data, given = self.dataset, self.given_heldout
+        split = fingerprint([data.groups, data.validation_rows, given.predictions if given else ()])
+        return {
+            "command": self.command,
+            "adareg": _version(),
+            "data": hashlib.sha256((data.fingerprint + split).encode()).hexdigest(),
+            "settings": self.settings.record(),
+            "read": asdict(self.read_options),
+            "layout": data.source.table.layout,
+        }
+
+    @property
+    def _about_data(self) -> dict[str, Any]:
+        data = self.dataset
+        classes = {"classes": asdict(data.target)} if isinstance(data.target, Classes) else {}
+        return {
+            "data": data.source.name,
+            "task": data.task.name,
+            "target": {"column": data.labels.column, "unlabelled": [*data.labels.markers], **classes},
+            "rows": {
+                "all": len(data.groups),
+                "labelled": len(data.labels.rows),
+                "training": len(data.training_rows),
+                "validation": len(data.validation_rows),
+            },
+        }
+
+    def _announce(self) -> None:
+        if self.settings.progress:
+            detected = "" if self.settings.task else " Change the task with --task."
+            layout = self.dataset.source.table.layout["format"]
+            opening = f"{task_sentence(self._about_data)} Read as {layout}.{detected}"
+            print(opening, *self.dataset.notes, sep="\n", file=sys.stderr)
+        for warning in self.dataset.warnings:
+            warnings.warn(warning, DataWarning, stacklevel=4)
+
+    def _finished(self, results: Results) -> Run:
+        for warning in results.run.metrics["warnings"][len(self.dataset.warnings) :]:
+            warnings.warn(warning, DataWarning, stacklevel=4)
+        return replace(results.run, folder=self.destination.folder if self.destination else None)
+
+    def _store(self, results: Results, destination: Destination) -> None:
+        from adareg.pipeline.report import render  # matplotlib is slow to import.
+
+        page = render(results.run, self.dataset, results.findings, results.calibration)
+        with destination.committing(self.plan) as staging:
+            save(results.run, staging)
+            write_bytes(staging / REPORT, page.encode(errors="replace"))
+
+
+def _version() -> str:
+    try:
+        return metadata.version("adareg")
+    except metadata.PackageNotFoundError:
+        return "unknown"

@@ -1,0 +1,157 @@
+"""The result of `fit` or `audit`, and how it is saved and loaded."""
+
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from adareg.data.sources import Source, open_source
+from adareg.data.tables import ReadOptions, read_table, write_csv
+from adareg.data.tables.names import unique_names
+from adareg.data.targets import Classes
+from adareg.errors import DataWarning, InputError
+from adareg.files import read_arrays, write_arrays, write_json
+from adareg.heldout import HeldOut
+from adareg.pipeline import folder as files
+from adareg.pipeline.corrections import flagged_lines
+from adareg.pipeline.model import Model
+from adareg.pipeline.summary import as_text
+
+WEIGHTS_FORMAT = "adareg-weights"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Run:
+    """What `fit`, `audit` and `load` return. Printing it gives a summary.
+
+    Attributes:
+        metrics: The content of metrics.json.
+        history: For each entry of `metrics["search"]`, the logs of each epoch.
+        heldout: The held-out predictions, if the run made or used any.
+        folder: Where the run is stored, if anywhere.
+    """
+
+    metrics: dict[str, Any]
+    history: list[list[dict[str, float]]]
+    heldout: HeldOut | None
+    folder: Path | None
+    _model: Model | None
+    _plan: dict[str, Any]
+    _rows: pd.DataFrame | Callable[[], pd.DataFrame] | None
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """A line for every input row, as in rows.csv."""
+        if self._rows is None:
+            raise InputError("This run did not check its labels. Fit without --no-audit.")
+        return self._rows if isinstance(self._rows, pd.DataFrame) else self._rows()
+
+    @property
+    def classes(self) -> np.ndarray | None:
+        """The user's labels, in the order of `predict_proba`'s columns. None for regression."""
+        target = self.metrics["target"]
+        return Classes(**target["classes"]).values if "classes" in target else None
+
+    def predict(self, data: Any, **read_options: Any) -> np.ndarray:
+        """Labels or quantities as the user wrote them, for a file, a data frame or an array."""
+        return self._trained.target.decode(self._outputs(self._open(data, read_options)))
+
+    def predict_proba(self, data: Any, **read_options: Any) -> np.ndarray:
+        """A probability for each of `classes`."""
+        if self.classes is None:
+            raise InputError("A regression model has no probabilities. Use `predict`.")
+        return softmax(self._outputs(self._open(data, read_options)).astype(float), axis=1)
+
+    def predict_table(self, data: Any, **read_options: Any) -> pd.DataFrame:
+        """What `adareg predict` writes: `row`, `prediction`, `p_<class>`, and the id columns."""
+        source = self._open(data, read_options)
+        outputs, target = self._outputs(source), self._trained.target
+        names: list[str] = ["row", "prediction"]
+        columns: list[Any] = [np.arange(len(outputs)), target.decode(outputs)]
+        if isinstance(target, Classes):
+            names += [f"p_{label}" for label in target.labels]
+            columns += list(softmax(outputs, axis=1).T)
+        ids = [name for name in self._plan["settings"]["id"] if name in source.table]
+        columns += [source.table.cells[name] for name in ids]
+        return pd.DataFrame(dict(zip(unique_names(names + ids)[0], columns, strict=True)))
+
+    def __repr__(self) -> str:
+        return as_text(self.metrics, self.folder)
+
+    @property
+    def _trained(self) -> Model:
+        if self._model is None:
+            raise InputError("An audit keeps no model. Train one with `adareg fit`.")
+        return self._model
+
+    def _open(self, data: Any, given: dict[str, Any]) -> Source:
+        options = {name: value for name, value in given.items() if value is not None}
+        if self._plan["layout"].get("header") is False:
+            options.setdefault("header", False)  # The columns are known by position.
+        return open_source(data, ReadOptions(**options))
+
+    def _outputs(self, source: Source) -> np.ndarray:
+        outputs = self._trained.outputs(source)
+        for remark in self._trained.remarks(source):
+            warnings.warn(remark, DataWarning, stacklevel=3)
+        return outputs
+
+
+def save(run: Run, folder: Path) -> None:
+    write_json(folder / files.METRICS, run.metrics)
+    if run._model is not None:
+        write_json(folder / files.HISTORY, run.history)
+        write_json(folder / files.MODEL, run._model.to_json())
+        write_arrays(folder / files.WEIGHTS, run._model.weights, WEIGHTS_FORMAT, files.VERSION)
+    if run.heldout is not None:
+        run.heldout.save(folder / files.HELDOUT)
+    if run._rows is not None:
+        write_csv(folder / files.ROWS, run.rows)
+
+
+def load(path: str | os.PathLike[str]) -> Run:
+    """Opens a run folder that this or any earlier release wrote. It runs no stored code."""
+    folder = Path(path)
+    manifest = files.read_manifest(folder)
+    paths = {name: files.locate(folder, name) for name in manifest["files"]}
+    metrics, model, history = files.read_json(paths[files.METRICS]), None, []
+    if files.MODEL in paths:
+        weights, _ = read_arrays(paths[files.WEIGHTS], WEIGHTS_FORMAT, files.VERSION)
+        description = files.read_json(paths[files.MODEL])
+        try:
+            model = Model.from_json(description, weights)
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"The model in {folder} is damaged ({error}). Fit again.") from None
+        # A folder that was thinned out for deployment still predicts.
+        history = files.read_json(paths[files.HISTORY]) if paths[files.HISTORY].exists() else []
+    has_heldout = files.HELDOUT in paths and paths[files.HELDOUT].exists()
+    heldout = HeldOut.load(paths[files.HELDOUT]) if has_heldout else None
+    rows = partial(_read_rows, folder, metrics["target"]) if files.ROWS in paths else None
+    return Run(metrics, history, heldout, folder, model, manifest, rows)
+
+
+def _read_rows(folder: Path, target: dict[str, Any]) -> pd.DataFrame:
+    """With any corrections that the user has made. Their own columns stay text, as written."""
+    table = read_table(files.locate(folder, files.ROWS))
+
+    def targets(name: str) -> Any:
+        if "classes" not in target:
+            return table.values(name, "number")
+        classes = Classes(**target["classes"])
+        known = dict(zip(classes.labels, classes.values.tolist(), strict=True))
+        return pd.Series([known.get(label, label) for label in table.values(name, "category")])
+
+    return table.cells.assign(
+        row=table.values("row", "number").astype(int),
+        label=targets("label"),
+        suggested=targets("suggested"),
+        score=table.values("score", "number"),
+        flagged=flagged_lines(table),
+    )

@@ -1,0 +1,116 @@
+"""A run's metrics in plain words, for the terminal and the report."""
+
+from pathlib import Path
+from typing import Any
+
+from adareg.data.tables.wording import counted
+from adareg.pipeline.folder import REPORT
+from adareg.pipeline.methods import describe_settings
+
+Metrics = dict[str, Any]
+
+SHARES = ("accuracy", "balanced_accuracy", "f1", "ece")
+METRIC_NAMES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "f1": "macro F1",
+    "r2": "R²",
+}
+
+
+def metric_name(metric: str) -> str:
+    return METRIC_NAMES.get(metric, metric.upper())
+
+
+def number(value: float, sign: str = "") -> str:
+    return f"{value:{sign},.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:{sign}.4g}"
+
+
+def metric_value(metric: str, value: float) -> str:
+    return f"{value:.1%}" if metric in SHARES else number(value)
+
+
+def task_sentence(metrics: Metrics) -> str:
+    target, rows = metrics["target"], counted(metrics["rows"]["all"], "row")
+    task = f"regression on {target['column']!r}"
+    if "classes" in target:
+        task = f"classification of {target['column']!r} into {len(target['classes']['labels'])} classes"
+    return f"{metrics['data']}: {rows}; {task}."
+
+
+def labels_sentence(metrics: Metrics) -> str:
+    share, flagged = metrics["audit"]["wrong_share"], metrics["audit"]["flagged"]
+    estimate = "Fewer than 0.1%" if share < 0.001 else f"About {share:.{0 if share >= 0.1 else 1}%}"
+    verdict = f"{estimate} of the labels look wrong."
+    if not flagged:
+        return f"{verdict} No single row is more likely wrong than right."
+    return f"{verdict} Check the {counted(flagged, 'flagged row')} first."
+
+
+def model_sentence(metrics: Metrics) -> str:
+    settings = describe_settings(metrics["settings"])
+    method = metrics["method"] + (f" ({settings})" if settings else "")
+    metric = metrics["metric"]
+    scores = [
+        f"{metric_value(metric, metrics[split][metric])} on the {split} rows"
+        for split in ("validation", "test")
+        if split in metrics
+    ]
+    return f"Chose {method}, with {metric_name(metric)} {' and '.join(scores)}."
+
+
+def comparison_sentence(metrics: Metrics) -> str:
+    versus, metric = metrics.get("versus_plain"), metrics["metric"]
+    if not versus:
+        tried_others = len(metrics["search"]) > 1 and metrics["method"] == "plain"
+        return "No other method did better than plain training." if tried_others else ""
+
+    def gain(value: float) -> str:
+        return f"{100 * value:+.1f}" if metric in SHARES else number(value, "+")
+
+    verdict = {
+        "better": "It beat plain training",
+        "worse": "It did worse than plain training",
+        "unclear": "We cannot tell whether it beats plain training",
+    }[versus["verdict"]]
+    spread = "too few rows for an interval"
+    if versus["interval"]:
+        spread = "95% interval {} to {}".format(*map(gain, versus["interval"]))
+    unit = " points" if metric in SHARES else ""
+    return f"{verdict}: its gain on the {versus['split']} rows is {gain(versus['gain'])}{unit} ({spread})."
+
+
+def search_table(metrics: Metrics) -> list[str]:
+    """The best candidate of each method."""
+    metric, lines = metrics["metric"], []
+    other = next(name for name in ("nll", "accuracy", "mae", "mse") if name != metric and name in metrics["validation"])
+    for entry in metrics["search"]:
+        if entry["best_of_method"]:
+            scores = entry["validation"]
+            lines.append(
+                [
+                    ("* " if entry["chosen"] else "  ") + entry["method"],
+                    describe_settings(entry["settings"]),
+                    str(sum(each["method"] == entry["method"] for each in metrics["search"])),
+                    str(entry["best_epoch"]),
+                    *(metric_value(n, scores[n]) if scores else "diverged" for n in (metric, other)),
+                ]
+            )
+    lines.insert(0, ["  method", "best settings", "tried", "epoch", *map(metric_name, (metric, other))])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return [
+        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, "<<>>>>", widths, strict=True))
+        for line in lines
+    ]
+
+
+def as_text(metrics: Metrics, folder: Path | None) -> str:
+    lines = []
+    if "search" in metrics:
+        lines += [*search_table(metrics), "", model_sentence(metrics)]
+        lines += filter(None, [comparison_sentence(metrics)])
+    if "audit" in metrics:
+        lines.append(labels_sentence(metrics))
+    if folder:
+        lines.append(f"Report: {folder / REPORT}")
+    return "\n".join(lines)
