@@ -32,7 +32,14 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}. Check it.") from None
-    except (ValueError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except (
+        ValueError,
+        EOFError,
+        MemoryError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
         raise InputError(
             f"{path} is not an .npz file of plain arrays ({error}). Save it with "
             "`np.savez(path, x=x, y=y)`, with labels as numbers or as `y.astype(str)`."

@@ -49,7 +49,9 @@ def train_folds(
     )
     if isinstance(dataset.target, Quantity):
         outputs = dataset.target.decode(outputs)
-    return HeldOut(outputs, np.arange(len(folds), dtype=np.int32), folds, task.name, dataset.fingerprint)
+    return HeldOut(
+        outputs, np.arange(len(folds), dtype=np.int32), folds, task.name, dataset.fingerprint
+    )
 
 
 def as_outputs(heldout: HeldOut, dataset: Dataset) -> np.ndarray:

@@ -29,6 +29,7 @@ VALIDATION_PARTS = 5
 class Dataset:
     source: Source
     labels: Labels
+    task: Task
     encoder: TableEncoder | ArrayEncoder
     target: Classes | Quantity
     examples: Examples  # Of every row. Those without a label have the target 0.
@@ -38,12 +39,6 @@ class Dataset:
     fingerprint: str
     notes: list[str]
     warnings: list[str]
-
-    @property
-    def task(self) -> Task:
-        if isinstance(self.target, Classes):
-            return Classification(len(self.target.labels))
-        return Regression()
 
     def measure(self, outputs: np.ndarray, written: np.ndarray, metric: str) -> float:
         """A metric in the user's units, from the network's outputs and the targets as written."""
@@ -82,6 +77,7 @@ def prepare(source: Source, labels: Labels, settings: Settings, validate: bool) 
     training = rows[~aside]
 
     weights = None
+    task: Task = Regression()
     if not classification:
         if settings.class_weight:
             raise InputError("This is regression. Leave out --class-weight, or check --task.")
@@ -90,8 +86,10 @@ def prepare(source: Source, labels: Labels, settings: Settings, validate: bool) 
     if isinstance(target, Classes):
         counts = np.bincount(targets[rows])
         warnings += class_warnings(target, counts, bool(settings.class_weight or settings.metric))
+        task = Classification(len(counts))
         if settings.class_weight:
-            weights = class_weights(settings.class_weight, target, counts)[targets]
+            by_class = class_weights(settings.class_weight, target, counts)
+            task, weights = Classification(len(counts), tuple(by_class.tolist())), by_class[targets]
 
     encoder: TableEncoder | ArrayEncoder
     if source.array is None:
@@ -104,6 +102,7 @@ def prepare(source: Source, labels: Labels, settings: Settings, validate: bool) 
     return Dataset(
         source=source,
         labels=labels,
+        task=task,
         encoder=encoder,
         target=target,
         examples=examples,
@@ -156,7 +155,9 @@ def _notes_on_repeats(keys: np.ndarray, groups: np.ndarray) -> list[str]:
     if len(np.unique(np.c_[keys, groups], axis=0)) > distinct:
         return [f"The features take only {distinct:,} values, so equal rows count as separate."]
     repeats = counted(len(keys) - distinct, "row")
-    return [f"Found the features of an earlier row in {repeats}. Such rows stay together in splits."]
+    return [
+        f"Found the features of an earlier row in {repeats}. Such rows stay together in splits."
+    ]
 
 
 def _validation_mask(

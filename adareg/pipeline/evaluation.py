@@ -46,11 +46,17 @@ class Split:
         warnings = []
         if isinstance(target, Classes):
             # Programs spell True as true or TRUE.
-            known = {comparable(each): each for each in target.labels} | {e: e for e in target.labels}
-            new = {each for each in set(written) if each and comparable(each) not in known} - {*known}
+            known = {comparable(each): each for each in target.labels} | {
+                e: e for e in target.labels
+            }
+            new = {each for each in set(written) if each and comparable(each) not in known} - {
+                *known
+            }
             if new:
                 warnings.append(f"The test set has classes that training lacks: {listed([*new])}.")
-            written = np.array([w and known.get(w, known.get(comparable(w))) for w in written], object)
+            written = np.array(
+                [w and known.get(w, known.get(comparable(w))) for w in written], object
+            )
         rows = np.flatnonzero(~pd.isna(written))
         if not len(rows):
             raise InputError(

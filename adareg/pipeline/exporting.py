@@ -31,6 +31,7 @@ def export(folder: Path, data: Path, out: Path) -> tuple[int, int, int]:
             f"{data} has {len(table):,} rows, but the run had {metrics['rows']['all']:,}. "
             "Give the file that the run was made from."
         )
+    out.parent.mkdir(parents=True, exist_ok=True)
     lines, rows = read_corrections(files.locate(folder, files.ROWS), table)
     column = target["column"]
     given = without(written_targets(table, column, task), target["unlabelled"])

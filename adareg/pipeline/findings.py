@@ -115,7 +115,9 @@ def _per_class(
                 "flagged": len(instead),
                 "wrong_share": float(scores[own].mean()),
                 "agreement": float(np.mean(outputs[own].argmax(axis=1) == index)),
-                "suggested": classes.labels[np.bincount(instead).argmax()] if len(instead) else None,
+                "suggested": classes.labels[np.bincount(instead).argmax()]
+                if len(instead)
+                else None,
             }
         )
     return results

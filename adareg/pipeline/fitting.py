@@ -100,7 +100,9 @@ def _search_and_measure(job: Job, test: Split | None, stages: Stages) -> Results
     run = Run(metrics, history, heldout, None, model, job.plan, findings.rows if findings else None)
     if not isinstance(dataset.target, Classes):
         return Results(run, findings, None)
-    return Results(run, findings, (chosen_outputs, dataset.target.encode(judge.written), judge.name))
+    return Results(
+        run, findings, (chosen_outputs, dataset.target.encode(judge.written), judge.name)
+    )
 
 
 def _describe(trial: Trial, trials: list[Trial], chosen: Trial) -> dict[str, Any]:

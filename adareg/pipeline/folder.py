@@ -48,7 +48,9 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     path = locate(folder, MANIFEST)
     if not path.exists():
         if (folder / WORK).exists():
-            raise InputError(f"The run in {folder} is unfinished. Repeat its command with --resume.")
+            raise InputError(
+                f"The run in {folder} is unfinished. Repeat its command with --resume."
+            )
         raise InputError(f"{folder} holds no run. Give the folder that you gave as --out.")
     manifest = read_json(path)
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
@@ -70,7 +72,9 @@ class Destination:
             raise InputError(f"--out {folder} cannot be a folder: a file is in the way. Move it.")
         for path in inputs:
             if path.name in FILES and path.resolve().parent == folder.resolve():
-                raise InputError(f"This run would replace its own input {path}. Give another --out.")
+                raise InputError(
+                    f"This run would replace its own input {path}. Give another --out."
+                )
         unfinished = (folder / WORK / "plan.json").exists()
         taken = [name for name in FILES if locate(folder, name).exists()]
         if self.overwrite or (self.resume and (unfinished or MANIFEST in taken)):
@@ -92,7 +96,9 @@ class Destination:
             work.mkdir(parents=True, exist_ok=True)
             lock = FileLock(work / "lock", timeout=0).acquire()
         except Timeout:
-            raise InputError(f"A run is in progress in {self.folder}. Give another --out.") from None
+            raise InputError(
+                f"A run is in progress in {self.folder}. Give another --out."
+            ) from None
         except PermissionError:
             raise InputError(f"You may not write in {self.folder}. Give another --out.") from None
         try:
@@ -122,7 +128,9 @@ class Destination:
         staging.mkdir()
         yield staging
         files = sorted(path.name for path in staging.iterdir())
-        write_json(staging / MANIFEST, {"format": FORMAT, "version": VERSION, "files": files, **plan})
+        write_json(
+            staging / MANIFEST, {"format": FORMAT, "version": VERSION, "files": files, **plan}
+        )
         staging.rename(staging.with_name("ready"))
         self._move_up()
 

@@ -142,7 +142,11 @@ class Job:
         return {
             "data": data.source.name,
             "task": data.task.name,
-            "target": {"column": data.labels.column, "unlabelled": [*data.labels.markers], **classes},
+            "target": {
+                "column": data.labels.column,
+                "unlabelled": [*data.labels.markers],
+                **classes,
+            },
             "rows": {
                 "all": len(data.groups),
                 "labelled": len(data.labels.rows),

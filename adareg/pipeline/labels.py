@@ -69,7 +69,9 @@ def read_labels(table: Table, column: str, settings: Settings) -> Labels:
         warnings.append(
             "The label -1 was read as no label. If it is a class, give --unlabelled none."
         )
-    return Labels(column, task, without(values, [m for m in markers if m != "none"]), markers, warnings)
+    return Labels(
+        column, task, without(values, [m for m in markers if m != "none"]), markers, warnings
+    )
 
 
 def written_targets(table: Table, column: str, task: str) -> np.ndarray:

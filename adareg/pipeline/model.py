@@ -97,7 +97,9 @@ def _array_of(source: Source) -> np.ndarray:
     if source.array is not None:
         return source.array
     cells = source.table.cells
-    if source.table.layout["format"] == "frame" and all(map(pd.api.types.is_numeric_dtype, cells.dtypes)):
+    if source.table.layout["format"] == "frame" and all(
+        map(pd.api.types.is_numeric_dtype, cells.dtypes)
+    ):
         return cells.to_numpy(float, na_value=np.nan)
     raise InputError(
         f"{source.name} is a table, but the model was trained on an array. "

@@ -16,6 +16,7 @@ from adareg.training import Schedule, Trainer, as_network
 WIDE_INPUT = 128
 MIN_STEPS_PER_EPOCH = 32
 MAX_STEPS_PER_EPOCH = 128
+PATIENT_STEPS = 400
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,14 @@ class Recipe:
             solver=settings.solver,
             averaging=settings.averaging,
         )
-        usual = "balanced_accuracy" if settings.class_weight else "accuracy"
+        usual = "weighted_accuracy" if settings.class_weight else "accuracy"
         metric = settings.metric or (usual if task.name == "classification" else "mse")
         check_choice(f"--metric for {task.name}", metric, task.metrics)
         rows = len(dataset.training_rows)
         batch_size = min(settings.batch_size, rows) if settings.batch_size else _batch_size(rows)
-        schedule = Schedule(settings.epochs, batch_size, settings.patience, metric, settings.strategy)
+        # A small set's epochs are short and its validation loss is noisy, so it waits longer.
+        patience = settings.patience or int(np.clip(PATIENT_STEPS * batch_size / rows, 10, 30))
+        schedule = Schedule(settings.epochs, batch_size, patience, metric, settings.strategy)
         return cls(config, trainer, schedule, metric)
 
 

@@ -82,7 +82,9 @@ class Search:
 
     def _member(self, candidate: Candidate) -> Member:
         data = self.dataset
-        member = Member(self.settings.seed, data.training_rows, data.validation_rows, mu=candidate.mu)
+        member = Member(
+            self.settings.seed, data.training_rows, data.validation_rows, mu=candidate.mu
+        )
         if candidate.flooding == "flood":
             return replace(member, batch_level=candidate.level)
         if candidate.flooding == "iflood":

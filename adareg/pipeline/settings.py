@@ -65,7 +65,7 @@ class Settings:
     learning_rate: float = 1e-3
     averaging: float = 0.15
     epochs: int = 100
-    patience: int = 10
+    patience: int | None = None
     batch_size: int | None = None
     seed: int = 0
 
@@ -84,7 +84,9 @@ class Settings:
                 object.__setattr__(self, name, str(getattr(self, name)))
         for name in RANGES:
             if (value := getattr(self, name)) is not None:
-                checked = [_number(name, each) for each in (value if name in SEQUENCES else [value])]
+                checked = [
+                    _number(name, each) for each in (value if name in SEQUENCES else [value])
+                ]
                 object.__setattr__(self, name, tuple(checked) if name in SEQUENCES else checked[0])
         check_choice("--task", self.task, ("classification", "regression"))
         check_choice("--model", self.model, ("mlp",))

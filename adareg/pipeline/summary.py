@@ -9,10 +9,11 @@ from adareg.pipeline.methods import describe_settings
 
 Metrics = dict[str, Any]
 
-SHARES = ("accuracy", "balanced_accuracy", "f1", "ece")
+SHARES = ("accuracy", "balanced_accuracy", "weighted_accuracy", "f1", "ece")
 METRIC_NAMES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
+    "weighted_accuracy": "weighted accuracy",
     "f1": "macro F1",
     "r2": "R²",
 }
@@ -83,7 +84,11 @@ def comparison_sentence(metrics: Metrics) -> str:
 def search_table(metrics: Metrics) -> list[str]:
     """The best candidate of each method."""
     metric, lines = metrics["metric"], []
-    other = next(name for name in ("nll", "accuracy", "mae", "mse") if name != metric and name in metrics["validation"])
+    other = next(
+        name
+        for name in ("nll", "accuracy", "mae", "mse")
+        if name != metric and name in metrics["validation"]
+    )
     for entry in metrics["search"]:
         if entry["best_of_method"]:
             scores = entry["validation"]
@@ -93,13 +98,21 @@ def search_table(metrics: Metrics) -> list[str]:
                     describe_settings(entry["settings"]),
                     str(sum(each["method"] == entry["method"] for each in metrics["search"])),
                     str(entry["best_epoch"]),
-                    *(metric_value(n, scores[n]) if scores else "diverged" for n in (metric, other)),
+                    *(
+                        metric_value(n, scores[n]) if scores else "diverged"
+                        for n in (metric, other)
+                    ),
                 ]
             )
-    lines.insert(0, ["  method", "best settings", "tried", "epoch", *map(metric_name, (metric, other))])
+    lines.insert(
+        0, ["  method", "best settings", "tried", "epoch", *map(metric_name, (metric, other))]
+    )
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return [
-        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(line, "<<>>>>", widths, strict=True))
+        "  ".join(
+            f"{cell:{side}{width}}"
+            for cell, side, width in zip(line, "<<>>>>", widths, strict=True)
+        )
         for line in lines
     ]
 

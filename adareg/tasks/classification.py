@@ -71,15 +71,26 @@ def _class_counts(logits: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, .
 @dataclass(frozen=True)
 class Classification:
     num_outputs: int
+    class_weights: tuple[float, ...] = ()  # For the metrics. The step weights examples itself.
 
     name: ClassVar[str] = "classification"
-    metrics: ClassVar[dict[str, Metric]] = {
-        "accuracy": Metric(accuracy, higher_is_better=True),
-        "balanced_accuracy": Metric(balanced_accuracy, higher_is_better=True),
-        "f1": Metric(macro_f1, higher_is_better=True),
-        "nll": Metric(nll),
-        "ece": Metric(ece),
-    }
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        metrics = {
+            "accuracy": Metric(accuracy, higher_is_better=True),
+            "balanced_accuracy": Metric(balanced_accuracy, higher_is_better=True),
+            "f1": Metric(macro_f1, higher_is_better=True),
+            "nll": Metric(nll),
+            "ece": Metric(ece),
+        }
+        if self.class_weights:
+            metrics["weighted_accuracy"] = Metric(self._weighted_accuracy, higher_is_better=True)
+        return metrics
+
+    def _weighted_accuracy(self, logits: np.ndarray, labels: np.ndarray) -> float:
+        weights = np.take(self.class_weights, labels)
+        return float(np.average(logits.argmax(-1) == labels, weights=weights))
 
     def loss(self, outputs: jax.Array, targets: jax.Array) -> jax.Array:
         if outputs.ndim != 2 or outputs.shape[1] < self.num_outputs:

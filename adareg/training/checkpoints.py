@@ -49,7 +49,9 @@ class Checkpoints:
             epoch = manager.latest_step()
             if epoch is None:
                 return states, outcomes
-            records = manager.restore(epoch, args=args.Composite(records=args.JsonRestore())).records
+            records = manager.restore(
+                epoch, args=args.Composite(records=args.JsonRestore())
+            ).records
             if all(record["stopped"] for record in records):
                 states = []
             leaves, structure = jax.tree.flatten((states, [old.variables for old in outcomes]))
@@ -83,4 +85,6 @@ def _to_numpy(leaf: Any) -> np.ndarray:
 
 def _like(leaf: Any, array: np.ndarray) -> Any:
     array = np.asarray(array)
-    return jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf)) if _is_key(leaf) else array
+    return (
+        jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf)) if _is_key(leaf) else array
+    )

@@ -98,7 +98,9 @@ class Trainer:
             weight = 1 / (1 + self.averaging * state.step)
             average = optax.incremental_update(params, average, weight)
         variables = Variables(params, buffers)
-        return TrainState(state.step + 1, state.key, variables, optimiser_state, masks, average), logs
+        return TrainState(
+            state.step + 1, state.key, variables, optimiser_state, masks, average
+        ), logs
 
     def _objective(
         self, params: Any, state: TrainState, hyper: Hyperparameters, batch: Examples

@@ -1,0 +1,3 @@
+from adareg.cli import main
+
+main()

@@ -1,0 +1,32 @@
+"""The `adareg` command."""
+
+import sys
+import warnings
+from typing import Any
+
+from adareg.errors import DataWarning, InputError
+
+
+def main() -> None:
+    from adareg.cli.commands import app
+
+    show_other = warnings.showwarning
+
+    def show(message: Any, category: type[Warning], *place: Any, **more: Any) -> None:
+        if issubclass(category, DataWarning):
+            print(f"warning: {message}", file=sys.stderr)
+        else:
+            show_other(message, category, *place, **more)
+
+    warnings.showwarning = show
+    if hasattr(sys.stdout, "reconfigure"):  # A terminal may lack the letters of a column's name.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="adareg")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        advice = "Mend that, then repeat the command; with --resume, a run goes on where it was."
+        print(f"error: {error}\n{advice}", file=sys.stderr)
+        sys.exit(1)

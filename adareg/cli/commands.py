@@ -1,0 +1,90 @@
+"""The commands. Each imports what it needs, so that `--help` and `inspect` start quickly."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from adareg.cli.options import COLUMNS, READING, RUN, SEARCH, TRAINING, with_flags
+from adareg.errors import InputError
+
+app = typer.Typer(
+    help="Train networks that do not memorise bad labels, and find the bad labels.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Data = Annotated[Path, typer.Argument(metavar="DATA", help="A table, or an .npz with x and y.")]
+RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a finished run.")]
+OutFolder = Annotated[Path, typer.Option(metavar="RUN", help="The folder to write.")]
+OutFile = Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")]
+
+
+@app.command()
+@with_flags(COLUMNS, SEARCH, TRAINING, RUN, READING)
+def fit(data: Data, out: OutFolder, **options: Any) -> None:
+    """Train a model, and write a report on which labels to doubt."""
+    from adareg.pipeline.fitting import fit
+
+    fit(data, out=out, **options)
+
+
+@app.command()
+@with_flags(COLUMNS, TRAINING, RUN, READING)
+def audit(data: Data, out: OutFolder, **options: Any) -> None:
+    """Score every row by the chance that its label is wrong."""
+    from adareg.pipeline.auditing import audit
+
+    audit(data, out=out, **options)
+
+
+@app.command()
+@with_flags(READING)
+def predict(run: RunFolder, data: Data, out: OutFile, **options: Any) -> None:
+    """Write a fitted model's predictions for new rows, as CSV."""
+    from adareg.data.tables import write_csv
+    from adareg.pipeline.run import load
+
+    _check_output(out, run, data)
+    predictions = load(run).predict_table(data, **options)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_csv(out, predictions)
+    print(f"Wrote {len(predictions):,} predictions to {out}.", file=sys.stderr)
+
+
+@app.command()
+def export(run: RunFolder, data: Data, out: OutFile) -> None:
+    """Write DATA with your corrections from RUN/rows.csv, and without the other flagged rows."""
+    from adareg.pipeline.exporting import export
+
+    _check_output(out, run, data)
+    written, dropped, corrected = export(run, data, out)
+    counts = f"{written:,} rows to {out}: {corrected:,} corrected, {dropped:,} left out"
+    print(f"Wrote {counts}.", file=sys.stderr)
+
+
+@app.command()
+@with_flags(READING)
+def inspect(
+    data: Data,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    **options: Any,
+) -> None:
+    """Show how a file is read."""
+    from adareg.cli.inspection import as_text, describe
+
+    description = describe(data, options)
+    print(json.dumps(description, indent=2) if as_json else as_text(description))
+
+
+def _check_output(out: Path, run: Path, data: Path) -> None:
+    from adareg.pipeline.folder import FILES
+
+    if out.is_dir() or any(parent.is_file() for parent in out.parents):
+        raise InputError(f"--out {out} cannot be a file. Give another name.")
+    for precious in (data, *(run / name for name in FILES)):
+        if out.exists() and precious.exists() and out.samefile(precious):
+            raise InputError(f"--out would replace {precious}. Give another file.")

@@ -1,0 +1,38 @@
+"""What `adareg inspect` says about a file."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from adareg.data.arrays import looks_like_pixels
+from adareg.data.sources import open_source
+from adareg.data.tables import ReadOptions
+
+
+def describe(path: Path, options: dict[str, Any]) -> dict[str, Any]:
+    source = open_source(path, ReadOptions(**options))
+    columns = [asdict(column) for column in source.table.columns.values()]
+    if (array := source.array) is not None:
+        detail = f"{'pixels' if looks_like_pixels(array) else 'values'} of shape {array.shape[1:]}"
+        missing = int(np.isnan(array).sum())
+        columns.insert(0, {"name": "x", "kind": "number", "missing": missing, "detail": detail})
+    table = source.table
+    return {"rows": len(table), "columns": columns, "layout": table.layout, "notes": table.notes}
+
+
+def as_text(description: dict[str, Any]) -> str:
+    layout = ", ".join(f"{name} {value!r}" for name, value in description["layout"].items())
+    rows = [("column", "kind", "missing", "")] + [
+        (_printable(each["name"]), each["kind"], f"{each['missing']:,}", each["detail"])
+        for each in description["columns"]
+    ]
+    width = min(max(len(name) for name, *_ in rows), 40)
+    lines = [f"{a:<{width}}  {b:<8}  {c:>7}  {d}".rstrip() for a, b, c, d in rows]
+    notes = ["", *description["notes"]] if description["notes"] else []
+    return "\n".join([f"{description['rows']:,} rows; {layout}", "", *lines, *notes])
+
+
+def _printable(name: str) -> str:
+    return name if name.isprintable() else repr(name)

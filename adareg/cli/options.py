@@ -1,0 +1,122 @@
+"""Groups of flags that several commands share. Each becomes a keyword argument of the same name."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from adareg.errors import InputError
+
+Flags = list[inspect.Parameter]
+
+
+def _group(panel: str, *flags: tuple[Any, ...]) -> Flags:
+    """Each flag is a name, a type, its help, and perhaps its spelling. None means the default."""
+    return [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[
+                kind | None, typer.Option(*spelling, help=text, rich_help_panel=panel)
+            ],
+        )
+        for name, kind, text, *spelling in flags
+    ]
+
+
+READING = _group(
+    "Reading the file (detected unless given)",
+    ("format", str, "csv, tsv, parquet, xlsx or jsonl."),
+    ("encoding", str, "Such as utf-8, utf-16 or cp1252."),
+    ("separator", str, "One character, or tab."),
+    ("header", bool, "Whether the first row names the columns."),
+    ("skip_rows", int, "Lines above the table."),
+    ("decimal", str, "point or comma."),
+    ("date_order", str, "dmy, mdy or ymd."),
+    ("quoting", bool, "Whether quotes enclose cells."),
+    ("sheet", str, "A workbook's sheet, by name or from 1."),
+    ("missing", list[str], "A cell that means no value. Repeat for more."),
+    ("kinds", list[str], "COLUMN=number, category, text, date or id. Repeat for more.", "--kind"),
+)
+COLUMNS = _group(
+    "Columns and labels",
+    ("target", str, "The column to predict."),
+    ("task", str, "classification or regression. Detected unless given."),
+    ("ignore", list[str], "A column to leave out. Repeat for more."),
+    ("id", list[str], "A column to carry into the outputs, but not learn from."),
+    ("group", str, "Rows with the same value in this column stay together in splits."),
+    ("time", str, "Validate on the latest rows by this column."),
+    ("unlabelled", list[str], "A label that means no label, or none."),
+    ("class_weight", str, "balanced, or weights such as cat=2,dog=1."),
+    ("corrections", Path, "A rows.csv of this data, whose labels replace the data's own."),
+)
+SEARCH = _group(
+    "Methods",
+    (
+        "method",
+        str,
+        "auto (the default), plain, flood, iflood, adaflood, fraternal, rdrop, wordreg, "
+        "or a pair such as adaflood+wordreg.",
+    ),
+    ("metric", str, "What chooses the model: accuracy, balanced_accuracy, f1, nll, mse, mae..."),
+    ("test", Path, "Labelled data to measure the chosen model on."),
+    ("gamma", list[float], "AdaFlood's trust in the labels. Repeat for a grid."),
+    ("b", list[float], "The level of flood and iflood. Repeat for a grid."),
+    ("mu", list[float], "The weight of the consistency term. Repeat for a grid."),
+    ("sigma", float, "The share of units that WordReg's mask drops. Default 0.2."),
+    ("solver", str, "WordReg's solver: ascent (the default), dual or random."),
+    ("audit", bool, "Whether to score the rows too. Default yes."),
+)
+TRAINING = _group(
+    "Training",
+    ("seed", int, "For the splits, weights, batches and dropout. Default 0."),
+    ("model", str, "The network: mlp."),
+    ("hidden", list[int], "A hidden layer's width. Repeat for more layers."),
+    ("dropout", float, "Default 0.2."),
+    ("learning_rate", float, "Of Adam. Default 0.001."),
+    ("averaging", float, "Average the weights over this share of the latest steps. Default 0.15."),
+    ("epochs", int, "The most that a model trains for. Default 100."),
+    ("patience", int, "Stop after this many epochs without progress."),
+    ("batch_size", int, "Chosen from the number of rows unless given."),
+    ("folds", int, "For the held-out predictions. Default 5."),
+    ("heldout", Path, "Held-out predictions to use: an earlier run, a table or an .npy file."),
+    ("strategy", str, "How models train together: auto, in_turn, vmap or shard_map."),
+)
+RUN = _group(
+    "The run",
+    ("resume", bool, "Go on with the interrupted run in --out.", "--resume"),
+    ("overwrite", bool, "Replace the run in --out.", "--overwrite"),
+    ("checkpoint_seconds", float, "Time between checkpoints. Default 20."),
+    ("progress", bool, "Whether to print progress and a summary.", "--progress/--quiet"),
+)
+
+
+def with_flags(*groups: Flags) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Adds the groups to a command, which receives the flags that were given as `**options`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            given = {name: value for name, value in arguments.items() if value not in (None, [])}
+            if "kinds" in given:
+                given["kinds"] = _kinds(given["kinds"])
+            command(**given)
+
+        *own, _options = inspect.signature(command).parameters.values()
+        parameters = own + [flag for group in groups for flag in group]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _kinds(pairs: list[str]) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair:
+            raise InputError(f"--kind cannot be {pair!r}. Write it as COLUMN=KIND.")
+    return dict(pair.rsplit("=", 1) for pair in pairs)

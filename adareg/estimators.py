@@ -1,0 +1,194 @@
+"""`adareg.fit` as scikit-learn estimators."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from adareg.errors import InputError
+from adareg.pipeline.fitting import fit
+
+__all__ = ["AdaRegClassifier", "AdaRegRegressor"]
+
+Grid = float | Sequence[float] | None
+
+
+class _AdaRegEstimator(BaseEstimator):
+    def __init__(
+        self,
+        method: str = "auto",
+        *,
+        gamma: Grid = None,
+        b: Grid = None,
+        mu: Grid = None,
+        sigma: float | None = None,
+        solver: str | None = None,
+        metric: str | None = None,
+        folds: int | None = None,
+        hidden: Sequence[int] | None = None,
+        dropout: float | None = None,
+        learning_rate: float | None = None,
+        epochs: int | None = None,
+        patience: int | None = None,
+        batch_size: int | None = None,
+        audit: bool = False,
+        progress: bool = False,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.method = method
+        self.gamma = gamma
+        self.b = b
+        self.mu = mu
+        self.sigma = sigma
+        self.solver = solver
+        self.metric = metric
+        self.folds = folds
+        self.hidden = hidden
+        self.dropout = dropout
+        self.learning_rate = learning_rate
+        self.epochs = epochs
+        self.patience = patience
+        self.batch_size = batch_size
+        self.audit = audit
+        self.progress = progress
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _training_data(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
+        is_frame = isinstance(X, pd.DataFrame)
+        X, y = validate_data(self, X, y, skip_check_array=True)
+        X = X if is_frame else check_array(X, ensure_all_finite="allow-nan", estimator=self)
+        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        check_consistent_length(X, y)
+        self.n_features_in_ = X.shape[1]
+        self._columns = list(X.columns) if is_frame else None
+        return X, y
+
+    def _fit(self, X: Any, targets: np.ndarray, **overrides: Any) -> Self:
+        options = self.get_params() | overrides
+        seed = options.pop("random_state")
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        self.run_ = fit(X, targets, seed=seed, unlabelled=(), **options)
+        return self
+
+    def _new_rows(self, X: Any) -> Any:
+        check_is_fitted(self, "run_")
+        if self._columns is None:
+            return validate_data(self, X, reset=False, ensure_all_finite="allow-nan")
+        if isinstance(X, pd.DataFrame):
+            return X  # Columns are found by name, so their order and any extra ones do not matter.
+        X = validate_data(self, X, reset=False, dtype=None, ensure_all_finite="allow-nan")
+        return pd.DataFrame(X, columns=self._columns)
+
+
+class AdaRegClassifier(ClassifierMixin, _AdaRegEstimator):
+    """A classifier for doubtful labels. It takes arrays, and data frames with any kind of column.
+
+    The parameters are those of `adareg.fit`, with None for its default, and `random_state` for
+    its seed. With `audit=True`, `run_.rows` scores each training row.
+
+    Attributes:
+        classes_: The labels, in the order of `predict_proba`'s columns.
+        run_: The `adareg.Run`. In it, a label is its position in `classes_`.
+    """
+
+    def __init__(
+        self,
+        method: str = "auto",
+        *,
+        gamma: Grid = None,
+        b: Grid = None,
+        mu: Grid = None,
+        sigma: float | None = None,
+        solver: str | None = None,
+        metric: str | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
+        folds: int | None = None,
+        hidden: Sequence[int] | None = None,
+        dropout: float | None = None,
+        learning_rate: float | None = None,
+        epochs: int | None = None,
+        patience: int | None = None,
+        batch_size: int | None = None,
+        audit: bool = False,
+        progress: bool = False,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        super().__init__(
+            method,
+            gamma=gamma,
+            b=b,
+            mu=mu,
+            sigma=sigma,
+            solver=solver,
+            metric=metric,
+            folds=folds,
+            hidden=hidden,
+            dropout=dropout,
+            learning_rate=learning_rate,
+            epochs=epochs,
+            patience=patience,
+            batch_size=batch_size,
+            audit=audit,
+            progress=progress,
+            random_state=random_state,
+        )
+        self.class_weight = class_weight
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = self._training_data(X, y)
+        check_classification_targets(y)
+        self.classes_, positions = np.unique(y, return_inverse=True)
+        return self._fit(X, positions, task="classification", class_weight=self._class_weight())
+
+    def predict(self, X: Any) -> np.ndarray:
+        rows = self._new_rows(X)
+        return self.classes_[self.run_.predict(rows)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        rows = self._new_rows(X)
+        return self.run_.predict_proba(rows)
+
+    def _class_weight(self) -> Any:
+        if not isinstance(self.class_weight, Mapping):
+            return self.class_weight
+        classes = self.classes_.tolist()
+        if unknown := [label for label in self.class_weight if label not in classes]:
+            raise InputError(f"class_weight names {unknown}, but the classes are {classes}.")
+        return {classes.index(label): weight for label, weight in self.class_weight.items()}
+
+
+class AdaRegRegressor(RegressorMixin, _AdaRegEstimator):
+    """A regressor for doubtful targets. It takes arrays, and data frames with any kind of column.
+
+    The parameters are those of `adareg.fit`, with None for its default, and `random_state` for
+    its seed. With `audit=True`, `run_.rows` scores each training row.
+
+    Attributes:
+        run_: The `adareg.Run`.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = self._training_data(X, y)
+        return self._fit(X, y.astype(float), task="regression")
+
+    def predict(self, X: Any) -> np.ndarray:
+        rows = self._new_rows(X)
+        return self.run_.predict(rows)

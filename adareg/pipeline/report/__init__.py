@@ -1,0 +1,5 @@
+"""report.html: one page that needs no script and no network."""
+
+from adareg.pipeline.report.page import render
+
+__all__ = ["render"]
