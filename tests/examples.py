@@ -1,0 +1,41 @@
+"""Small data sets whose truth is known."""
+
+import numpy as np
+import pandas as pd
+
+from adareg.data.noise import flip_labels
+
+# Settings that keep a run quick, and let the tests share compiled steps.
+QUICK = {
+    "epochs": 8,
+    "hidden": (16,),
+    "learning_rate": 0.02,
+    "batch_size": 32,
+    "strategy": "in_turn",
+}
+QUICK_FLAGS = [f"--{name.replace('_', '-')}={np.ravel(value)[0]}" for name, value in QUICK.items()]
+QUICK["progress"] = False
+ANIMALS = np.array(["cat", "dog", "fox"])
+
+
+def blobs(count=240, seed=0):
+    """Three classes, far enough apart that a good model makes almost no mistake."""
+    rng, labels = np.random.default_rng(seed), np.arange(count) % 3
+    return (4 * np.eye(4)[labels] + rng.normal(size=(count, 4)) * 0.7).astype(np.float32), labels
+
+
+def animals(count=240, noise=0.1, seed=0):
+    """A data frame whose column `animal` has wrong labels, and the true ones."""
+    x, labels = blobs(count, seed)
+    frame = pd.DataFrame(x.astype(float).round(3), columns=["a", "b", "c", "d"])
+    return frame.assign(animal=ANIMALS[flip_labels(labels, noise, 3, seed)]), ANIMALS[labels]
+
+
+def prices(count=240, seed=0):
+    """A data frame whose every twentieth `price` is far off, and the true prices."""
+    x, _ = blobs(count, seed)
+    true = 50_000 + 1000 * (x[:, 0] - x[:, 1]).astype(float)
+    given = true + np.random.default_rng(seed).normal(0, 200, count)
+    given[::20] += 30_000
+    frame = pd.DataFrame(x.astype(float).round(3), columns=["a", "b", "c", "d"])
+    return frame.assign(price=given.round(2)), true

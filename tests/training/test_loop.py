@@ -1,0 +1,163 @@
+from dataclasses import replace
+
+import chex
+import jax
+import numpy as np
+import optax
+import pytest
+from flax import nnx
+
+from adareg import InputError, classification_levels
+from adareg.data.noise import flip_labels
+from adareg.tasks import Classification
+from adareg.training import (
+    Checkpoints,
+    Examples,
+    Member,
+    Outcome,
+    Schedule,
+    Trainer,
+    as_network,
+    predict,
+    train,
+)
+from adareg.training.cohort import Cohort, advance, member_mesh, place_shared
+from tests.examples import blobs
+from tests.networks import NNXNet
+
+X, Y = blobs(96)
+EXAMPLES = Examples(X, flip_labels(Y, 0.2, 3, 0).astype(np.int32))
+TRAINER = Trainer(Classification(3), as_network(NNXNet), optax.adam(0.02))
+WORDREG = replace(TRAINER, consistency="wordreg", averaging=0.2)
+MEMBER = Member(0, np.arange(64), np.arange(64, 96))
+SCHEDULE = Schedule(epochs=4, batch_size=16, strategy="in_turn")
+# Five members do not divide among four devices.
+GRID = [
+    replace(MEMBER, seed=i, rows=np.arange(i, 64), levels=0.2 * i, mu=0.1 * i) for i in range(5)
+]
+
+
+@pytest.mark.parametrize("strategy", ["vmap", "shard_map"])
+def test_the_strategies_agree(strategy):
+    assert jax.device_count() == 4
+    together = train(WORDREG, EXAMPLES, GRID, replace(SCHEDULE, strategy=strategy))
+    for ours, alone in zip(together, train(WORDREG, EXAMPLES, GRID, SCHEDULE), strict=True):
+        chex.assert_trees_all_close(ours.variables, alone.variables, atol=1e-4)
+        assert ours.history[-1] == pytest.approx(alone.history[-1], abs=1e-4)
+
+
+def test_devices_do_not_communicate_and_the_state_is_donated():
+    mesh, states = member_mesh("shard_map", 5), [TRAINER.init(m.key(), X) for m in GRID]
+    hyper, examples = [m.hyperparameters(96) for m in GRID], place_shared(EXAMPLES, mesh)
+    cohort = Cohort(TRAINER, states, hyper, examples, mesh, compile_loop=True)
+    ids = np.zeros((8, 6, 16), np.int32)
+    lowered = advance.lower(
+        TRAINER, mesh, cohort.states, cohort.hyperparameters, examples, ids, np.int32(4)
+    )
+    program = lowered.compile().as_text()
+    assert not any(
+        name in program for name in ("all-gather", "all-reduce", "all-to-all", "collective")
+    )
+    weights = jax.tree.leaves(cohort.states.variables)[0]
+    assert len(weights.devices()) == 4
+    cohort.run_epoch([member.batches(0, 4, 16) for member in GRID])
+    assert weights.is_deleted()
+
+
+@pytest.mark.parametrize("strategy", ["in_turn", "vmap"])
+def test_a_grid_of_gamma_b_and_mu_traces_once(strategy):
+    traces = []
+
+    def update(gradients, state, params):
+        traces.append(1)
+        return jax.tree.map(lambda gradient: -0.1 * gradient, gradients), state
+
+    trainer = replace(WORDREG, optimiser=optax.GradientTransformation(lambda params: (), update))
+    levels = [np.asarray(classification_levels(X[:, :3], EXAMPLES.targets, g)) for g in (0.1, 0.5)]
+    grid = [replace(MEMBER, levels=each) for each in (*levels, 0.8)]
+    grid += [MEMBER, replace(MEMBER, batch_level=0.9), replace(MEMBER, mu=0.5)]
+    outcomes = train(trainer, EXAMPLES, grid, replace(SCHEDULE, strategy=strategy))
+    assert len(traces) == 1
+    assert len({outcome.history[-1]["loss"] for outcome in outcomes}) == len(grid)
+
+
+def test_early_stopping_keeps_the_best_epoch():
+    (outcome,) = train(TRAINER, EXAMPLES, [MEMBER], replace(SCHEDULE, epochs=200, patience=3))
+    losses = [logs["validation_loss"] for logs in outcome.history]
+    assert outcome.best_epoch == np.argmin(losses) + 1 == len(losses) - 3
+    outputs = predict(TRAINER.network, outcome.variables, X[64:])
+    assert TRAINER.task.metrics["nll"].measure(outputs, EXAMPLES.targets[64:]) == pytest.approx(
+        min(losses), rel=1e-5
+    )
+
+
+def test_a_falling_loss_keeps_a_member_going_while_its_metric_stands_still():
+    outcome = Outcome(None)
+    for loss, error in [(1.0, -0.6), (0.9, -0.5), (0.8, -0.5), (0.7, -0.5)]:
+        outcome.record(
+            {"loss": loss, "validation_loss": loss, "validation_error": error}, patience=2
+        )
+    assert (outcome.best_epoch, outcome.stopped) == (1, False)
+
+
+@pytest.mark.parametrize("strategy", ["in_turn", "vmap"])
+def test_a_member_whose_loss_turns_nan_stops_alone_and_ranks_last(strategy):
+    members = [replace(GRID[0], mu=np.inf), *GRID[1:]]
+    broken, *others = train(WORDREG, EXAMPLES, members, replace(SCHEDULE, strategy=strategy))
+    assert (broken.diverged, broken.history) == (True, [])
+    assert all(len(other.history) == 4 and other.rank() < broken.rank() for other in others)
+
+
+@pytest.mark.parametrize(
+    ("member", "cause"),
+    [
+        (replace(MEMBER, rows=np.array([0, 96])), "no example 96"),
+        (replace(MEMBER, levels=np.zeros(95)), "as many levels"),
+        (replace(MEMBER, levels=np.where(np.arange(96) == 7, np.nan, 0)), "7 has no flood level"),
+    ],
+)
+def test_an_example_without_a_level_is_refused_before_training(member, cause):
+    with pytest.raises(InputError, match=cause):
+        train(TRAINER, EXAMPLES, [member], SCHEDULE)
+
+
+@pytest.mark.parametrize(("solver", "strategy"), [("dual", "in_turn"), ("random", "shard_map")])
+def test_training_goes_on_exactly_from_a_checkpoint(tmp_path, solver, strategy):
+    class Interrupting(Checkpoints):
+        def save(self, epoch, *arguments):
+            super().save(epoch, *arguments)
+            if epoch == 1:
+                raise KeyboardInterrupt
+
+    job = replace(WORDREG, solver=solver), EXAMPLES, GRID[1:3], replace(SCHEDULE, strategy=strategy)
+    with pytest.raises(KeyboardInterrupt):
+        train(*job, checkpoints=Interrupting(tmp_path, 0))
+    assert [path.name for path in tmp_path.iterdir()] == ["1"]
+    expected = train(*job)
+    for _resumed_then_finished in range(2):
+        for ours, theirs in zip(
+            train(*job, checkpoints=Checkpoints(tmp_path, 60)), expected, strict=True
+        ):
+            chex.assert_trees_all_equal(ours.variables, theirs.variables)
+            assert ours.history == theirs.history
+
+
+def test_a_convolution_trains_step_by_step_to_the_same_result():
+    def build(rngs):
+        return nnx.Sequential(
+            lambda x: x[..., None], nnx.Conv(1, 3, 4, padding="VALID", rngs=rngs), lambda x: x[:, 0]
+        )
+
+    trainer = replace(TRAINER, network=as_network(build))
+    (stepwise,) = train(trainer, EXAMPLES, [MEMBER], replace(SCHEDULE, epochs=1))
+    state, hyper = trainer.init(MEMBER.key(), X), MEMBER.hyperparameters(96)
+    looped = Cohort(trainer, [state], [hyper], jax.device_put(EXAMPLES), None, compile_loop=True)
+    logs = looped.run_epoch([MEMBER.batches(0, 4, 16)])
+    chex.assert_trees_all_close(stepwise.variables, looped.variables(0), atol=1e-6)
+    assert stepwise.history[0]["loss"] == pytest.approx(logs.loss[0], rel=1e-5)
+
+
+def test_progress_goes_to_standard_error(capsys):
+    train(TRAINER, EXAMPLES, [MEMBER], SCHEDULE, title="folds [5]")
+    printed = capsys.readouterr()
+    assert "folds [5]" in printed.err and "4/4" in printed.err and not printed.out
