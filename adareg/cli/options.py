@@ -78,7 +78,7 @@ TRAINING = _group(
     ("hidden", list[int], "A hidden layer's width. Repeat for more layers."),
     ("dropout", float, "Default 0.2."),
     ("learning_rate", float, "Of Adam. Default 0.001."),
-    ("averaging", float, "Average the weights over this share of the latest steps. Default 0.15."),
+    ("averaging", float, "Average the weights over this share of the latest steps. Default 0.3."),
     ("epochs", int, "The most that a model trains for. Default 100."),
     ("patience", int, "Stop after this many epochs without progress."),
     ("batch_size", int, "Chosen from the number of rows unless given."),

@@ -76,7 +76,7 @@ def looks_like_pixels(array: np.ndarray) -> bool:
 
 @dataclass(frozen=True)
 class ArrayEncoder:
-    """Flattens and centres. Pixels share one scale, so that a rarely lit one is not blown up."""
+    """Flattens and standardises. Pixels go to 0..1 instead, or a rarely lit one would blow up."""
 
     shape: list[int]
     centre: list[float]
@@ -87,13 +87,14 @@ class ArrayEncoder:
     @classmethod
     def fit(cls, array: np.ndarray, rows: np.ndarray) -> Self:
         flat = array[rows].reshape(len(rows), -1)
+        if looks_like_pixels(array[rows]):
+            width = flat.shape[1]
+            return cls(list(array.shape[1:]), [0.0] * width, [1 / float(np.nanmax(flat))] * width)
         centre, variance = np.empty((2, flat.shape[1]))
         for start in range(0, flat.shape[1], 64):  # In blocks, to bound the float64 copy.
             block = np.ma.masked_invalid(flat[:, start : start + 64].astype(float), copy=False)
             centre[start : start + 64] = block.mean(axis=0).filled(0)
             variance[start : start + 64] = block.var(axis=0).filled(0)
-        if looks_like_pixels(array[rows]):
-            variance[:] = variance.mean()
         varies = variance > np.square(1e-12 * centre)
         scale = np.where(varies, 1 / np.sqrt(np.where(varies, variance, 1)), 0)
         return cls(list(array.shape[1:]), centre.tolist(), scale.tolist())

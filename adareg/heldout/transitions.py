@@ -7,6 +7,7 @@ can be sure, so the doubt that remains on the clearest examples is put down to T
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
@@ -20,6 +21,9 @@ EVIDENCE_FOR_PAIRS = 3.0  # In nats, beyond one for each pair.
 RATE_PENALTY = 2.0
 PAIR_PENALTY = 1.5
 BIAS_PRECISION = 0.01
+
+# The price of doubt about the true class, per nat that the features tell about the label.
+DOUBT_PRICE = 0.1
 
 
 @dataclass(frozen=True)
@@ -40,32 +44,51 @@ class NoiseModel:
 
 
 def fit_noise(logits: np.ndarray, labels: np.ndarray, pairs_into: np.ndarray) -> NoiseModel:
-    """Chooses among three forms of T, of which the last must earn its parameters.
-
-    Wrong labels fall evenly on the classes, or in proportion to their sizes; and some pairs of
-    classes may be confused beyond that. `pairs_into` marks the labels that such a pair may have.
-    """
+    """`pairs_into` marks the labels that one class may be mistaken for more than for others."""
     num_classes = logits.shape[1]
     rows = np.random.default_rng(0).permutation(len(labels))
     rows = rows[: max(MAX_FITTED_LOGITS // num_classes, 10_000)]
     logits, labels = _normalised(logits[rows]), labels[rows]
     shares = (np.bincount(labels, minlength=num_classes) + 1) / (len(labels) + num_classes)
-    no_pairs = np.zeros((num_classes, num_classes), bool)
-    landing, simple = max(
-        (
-            (landing, _maximise(logits, labels, landing, no_pairs))
-            for landing in (shares, np.full(num_classes, 1 / num_classes))
-        ),
-        key=lambda fitted: fitted[1].evidence,
-    )
-    if num_classes > MAX_CLASSES_WITH_PAIRS:
+    likeliest = _best_form(logits, labels, shares, pairs_into, doubt_price=0.0)
+
+    # A held-out model that has learnt the noise perfectly leaves none for T to explain. Charging
+    # for doubt finds that noise, but overstates any other, so it only replaces a collapsed fit.
+    information = max(likeliest.evidence / len(labels) - shares @ np.log(shares), 0.0)
+    sharp = _best_form(logits, labels, shares, pairs_into, DOUBT_PRICE * information)
+    wrong, sharp_wrong = (1 - shares @ each.transitions.diagonal() for each in (likeliest, sharp))
+    return sharp if sharp_wrong > 2 * wrong + 0.02 else likeliest
+
+
+def _best_form(
+    logits: np.ndarray,
+    labels: np.ndarray,
+    shares: np.ndarray,
+    pairs_into: np.ndarray,
+    doubt_price: float,
+) -> NoiseModel:
+    """Chooses among three forms of T, of which the last must earn its parameters.
+
+    Wrong labels fall on the classes in proportion to their sizes, or evenly; and some pairs of
+    classes may be confused beyond that.
+    """
+    size = len(shares)
+    fit = partial(_maximise, logits, labels, doubt_price)
+    no_pairs, pairs = np.zeros((size, size), bool), ~np.eye(size, dtype=bool) & pairs_into
+    forms = [(landing, fit(landing, no_pairs)) for landing in (shares, np.full(size, 1 / size))]
+    landing, simple = max(forms, key=lambda form: form[1].evidence)
+    if size > MAX_CLASSES_WITH_PAIRS or not pairs.any():
         return simple
-    paired = _maximise(logits, labels, landing, ~np.eye(num_classes, dtype=bool) & pairs_into)
+    paired = fit(landing, pairs)
     return paired if paired.evidence > simple.evidence + EVIDENCE_FOR_PAIRS else simple
 
 
 def _maximise(
-    logits: np.ndarray, labels: np.ndarray, landing: np.ndarray, pairs: np.ndarray
+    logits: np.ndarray,
+    labels: np.ndarray,
+    doubt_price: float,
+    landing: np.ndarray,
+    pairs: np.ndarray,
 ) -> NoiseModel:
     """T is `(1 - rate) I + rate * landing + extra` with rows normalised; `pairs` may have extra."""
     count, size = logits.shape
@@ -80,14 +103,17 @@ def _maximise(
 
     def cost_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         sharpness, bias, transitions, totals = unpack(point)
-        prior = softmax(sharpness * logits + bias, axis=1)
+        log_prior = log_softmax(sharpness * logits + bias, axis=1)
+        prior = np.exp(log_prior)
+        entropy = -np.sum(prior * log_prior, axis=1, keepdims=True)
         joint = prior * transitions.T[labels]
         likelihood = joint.sum(axis=1, keepdims=True)
-        by_logits = joint / likelihood - prior
+        by_logits = joint / likelihood - prior + doubt_price * prior * (log_prior + entropy)
         by_transitions = np.array([np.bincount(labels, c, size) for c in (prior / likelihood).T])
         by_weights = (by_transitions - (by_transitions * transitions).sum(1)[:, None]) / totals
         penalty = (point[0] ** 2 + BIAS_PRECISION * bias @ bias) / 2
         penalty += RATE_PENALTY * point[1] + pair_cost @ point[2 + size :]
+        penalty += doubt_price * entropy.sum()
         gradient = np.r_[
             sharpness * np.sum(by_logits * logits) - point[0],
             np.sum(by_weights * (landing - identity)) - RATE_PENALTY,
@@ -96,7 +122,7 @@ def _maximise(
         ]
         return (penalty - np.log(likelihood).sum()) / count, -gradient / count
 
-    start = np.r_[0.5, 0.2, np.zeros(size), np.full(len(pair_cost), 0.1 / size)]
+    start = np.r_[0.5 + bool(doubt_price), 0.2, np.zeros(size), np.full(len(pair_cost), 0.1 / size)]
     bounds = [(-3, 4), (1e-6, 0.95), *[(-30, 30)] * size, *[(0, 1)] * len(pair_cost)]
     options = {"maxiter": 300, "ftol": 1e-10}
     best = minimize(cost_and_gradient, start, jac=True, bounds=bounds, options=options)

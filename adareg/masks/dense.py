@@ -1,5 +1,7 @@
 """The worst-case mask for a Hessian that is given in full."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,7 +11,7 @@ from adareg.errors import InputError
 from adareg.masks import dual
 from adareg.masks.selection import top_k_mask
 
-STARTS = 4
+STARTS = 8
 DUAL_STEPS = 300
 POLISH_STEPS = 3
 
@@ -59,11 +61,31 @@ def _search(hessian: jax.Array, count: jax.Array, key: jax.Array) -> jax.Array:
             mask = top_k_mask(hessian @ mask, count)
         return state, mask
 
-    def masks_met(key: jax.Array) -> jax.Array:
-        return jax.lax.scan(improve, dual.init(key, len(hessian)), length=DUAL_STEPS)[1]
+    def best_of(masks: jax.Array) -> jax.Array:
+        return masks[jnp.argmax(jnp.sum(masks @ hessian * masks, axis=1))]
 
-    masks = jax.vmap(masks_met)(jax.random.split(key, STARTS)).reshape(-1, len(hessian))
-    return masks[jnp.argmax(jnp.sum(masks @ hessian * masks, axis=1))]
+    def search_from(key: jax.Array) -> jax.Array:
+        _, masks = jax.lax.scan(improve, dual.init(key, len(hessian)), length=DUAL_STEPS)
+        # Early masks differ between starts, where late ones crowd into one basin.
+        return best_of(jax.vmap(partial(_swapped, hessian))(jnp.stack([masks[0], best_of(masks)])))
+
+    return best_of(jax.lax.map(search_from, jax.random.split(key, STARTS)))
+
+
+def _swapped(hessian: jax.Array, mask: jax.Array) -> jax.Array:
+    """Trades one dropped unit for one kept unit, for as long as that raises the objective."""
+
+    def swap(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        mask, _ = carry
+        slope, diagonal = 2 * hessian @ mask, jnp.diag(hessian)
+        restoring = jnp.where(mask > 0, diagonal - slope, -jnp.inf)
+        dropping = jnp.where(mask > 0, -jnp.inf, diagonal + slope)
+        gains = restoring[:, None] + dropping[None, :] - 2 * hessian
+        restored, dropped = jnp.unravel_index(gains.argmax(), gains.shape)
+        gained = gains.max() > 1e-6 * (1 + jnp.abs(slope).max())  # Beyond rounding, so it ends.
+        return jnp.where(gained, mask.at[restored].set(0).at[dropped].set(1), mask), gained
+
+    return jax.lax.while_loop(lambda carry: carry[1], swap, (mask, jnp.array(True)))[0]
 
 
 def _normalised(hessian: jax.Array) -> jax.Array:

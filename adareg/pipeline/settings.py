@@ -63,7 +63,7 @@ class Settings:
     dropout: float = 0.2
     optimiser: optax.GradientTransformation | None = None
     learning_rate: float = 1e-3
-    averaging: float = 0.15
+    averaging: float = 0.3
     epochs: int = 100
     patience: int | None = None
     batch_size: int | None = None

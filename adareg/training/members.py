@@ -24,7 +24,9 @@ class Member:
 
     def key(self) -> jax.Array:
         # On a CPU, Philox compiles four times as fast as the default, and draws masks faster too.
-        return jax.random.key(self.seed, impl="philox4x32")
+        # JAX 0.10 cannot lower it inside shard_map.
+        may_fail = jax.__version_info__ < (0, 12) and jax.local_device_count() > 1
+        return jax.random.key(self.seed, impl="threefry2x32" if may_fail else "philox4x32")
 
     def hyperparameters(self, num_examples: int) -> Hyperparameters:
         """Checks ids here on the host, because in the step JAX would clamp them silently."""

@@ -56,7 +56,9 @@ def test_ascent_never_lowers_a_convex_divergence():
 
 
 def test_the_dual_solver_ignores_the_scale_of_the_hessian():
-    small, large = (solve("dual", random_hessians(1, s), jax.random.key(0))[1] for s in (1e-9, 1e9))
+    small, large = (
+        solve("dual", random_hessians(1, s), jax.random.key(0))[1] for s in (2.0**-30, 2.0**30)
+    )
     assert_array_equal(small[0], large[0])
 
 

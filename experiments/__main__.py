@@ -1,0 +1,42 @@
+"""`python -m experiments list | bench [NAME] | demo`."""
+
+import argparse
+import sys
+from importlib import import_module
+
+from adareg.errors import InputError
+
+BENCHMARKS = {
+    "step": "The cost of a train step: against PyTorch, and WordReg against R-Drop.",
+    "masks": "How bad a mask each solver finds, on a trained MLP and against brute force.",
+    "fashion": "`adareg.fit` on Fashion-MNIST with 40% wrong labels, over five seeds.",
+    "tables": "Time and results of `adareg fit`, `audit` and `predict` on public tables.",
+}
+QUICK_BENCHMARKS = ("step", "masks")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m experiments")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("list", help="List the benchmarks.")
+    commands.add_parser("demo", help="Plain training beside adareg, on digits with wrong labels.")
+    bench = commands.add_parser("bench", help="Run one benchmark, or the quick ones.")
+    bench.add_argument("name", nargs="?", choices=BENCHMARKS)
+    arguments = parser.parse_args()
+    if arguments.command == "list":
+        for name, description in BENCHMARKS.items():
+            print(f"bench {name:<8} {description}")
+    elif arguments.command == "demo":
+        import_module("experiments.demo").main()
+    else:
+        for name in [arguments.name] if arguments.name else QUICK_BENCHMARKS:
+            print(f"\n{BENCHMARKS[name]}\n", flush=True)
+            import_module(f"experiments.bench_{name}").main()
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
