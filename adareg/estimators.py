@@ -43,6 +43,7 @@ class _AdaRegEstimator(BaseEstimator):
         epochs: int | None = None,
         patience: int | None = None,
         batch_size: int | None = None,
+        strategy: str = "auto",
         audit: bool = False,
         progress: bool = False,
         random_state: int | np.random.RandomState | None = 0,
@@ -61,6 +62,7 @@ class _AdaRegEstimator(BaseEstimator):
         self.epochs = epochs
         self.patience = patience
         self.batch_size = batch_size
+        self.strategy = strategy
         self.audit = audit
         self.progress = progress
         self.random_state = random_state
@@ -127,6 +129,7 @@ class AdaRegClassifier(ClassifierMixin, _AdaRegEstimator):
         epochs: int | None = None,
         patience: int | None = None,
         batch_size: int | None = None,
+        strategy: str = "auto",
         audit: bool = False,
         progress: bool = False,
         random_state: int | np.random.RandomState | None = 0,
@@ -146,6 +149,7 @@ class AdaRegClassifier(ClassifierMixin, _AdaRegEstimator):
             epochs=epochs,
             patience=patience,
             batch_size=batch_size,
+            strategy=strategy,
             audit=audit,
             progress=progress,
             random_state=random_state,

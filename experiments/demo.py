@@ -27,6 +27,6 @@ def main() -> None:
     flagged = run.rows["flagged"].to_numpy()
     mended = np.mean(run.rows["suggested"][flagged & wrong] == labels[flagged & wrong])
     print(
-        f"Of {flagged.sum()} flagged labels, {wrong[flagged].mean():.0%} are really wrong. They are "
-        f"{flagged[wrong].mean():.0%} of the wrong ones, and {mended:.0%} got the right suggestion."
+        f"Of {flagged.sum()} flagged labels, {wrong[flagged].mean():.0%} are really wrong. They "
+        f"are {flagged[wrong].mean():.0%} of all wrong ones; {mended:.0%} got the right suggestion."
     )

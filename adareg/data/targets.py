@@ -36,8 +36,8 @@ class Classes:
             raise InputError(f"{where} has one class, {labels[0]!r}. Training needs two or more.")
         if len(labels) > min(MAX_CLASSES, max(len(written) * 0.75, MAX_UNORDERED_NUMBERS)):
             raise InputError(
-                f"{where} has {len(labels):,} classes in {len(written):,} rows. Classes must recur, "
-                f"and the limit is {MAX_CLASSES:,}. Check --target, or give --task regression."
+                f"{where} has {len(labels):,} classes in {len(written):,} rows. Classes must "
+                f"recur, and the limit is {MAX_CLASSES:,}. Check --target and --task."
             )
         label_type = _label_type(labels, table, column)
         return cls(sorted(labels, key=LABEL_TYPES[label_type]), label_type)

@@ -119,9 +119,8 @@ def wordreg(
     Example:
         >>> from flax import nnx
         >>> rngs, x = nnx.Rngs(0), jax.numpy.ones((8, 4))
-        >>> model = nnx.Sequential(
-        ...     nnx.Linear(4, 10, rngs=rngs), nnx.Dropout(0.1, rngs=rngs), nnx.Linear(10, 3, rngs=rngs)
-        ... )
+        >>> first, head = nnx.Linear(4, 10, rngs=rngs), nnx.Linear(10, 3, rngs=rngs)
+        >>> model = nnx.Sequential(first, nnx.Dropout(0.1, rngs=rngs), head)
         >>> regulariser = wordreg(sigma=0.3)
         >>> state = regulariser.init(jax.random.key(0), model, x)
         >>> divergence, state = regulariser.step(state, model(x), model, x)

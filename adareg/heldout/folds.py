@@ -134,7 +134,7 @@ def _checked_inputs(inputs: Any, count: int) -> Any:
     for array in jax.tree.leaves(inputs):
         if array.shape[:1] != (count,) or array.dtype.kind in "OSU":
             raise InputError(
-                f"{count} targets need numeric inputs with as many rows, not {array.dtype} of shape "
+                f"{count} targets need numeric inputs with as many rows, not {array.dtype} "
                 f"{array.shape}. Pass an array, or a dict or tuple of arrays."
             )
     return inputs

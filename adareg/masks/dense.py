@@ -41,7 +41,7 @@ def worst_case_mask(hessian: ArrayLike, num_dropped: int | jax.Array, key: jax.A
         hessian = hessian / (np.abs(hessian).max(initial=0) or 1)  # Into the range of float32.
     if hessian.ndim != 2 or hessian.shape[0] != hessian.shape[1]:
         raise InputError(
-            f"The Hessian must be square, but has shape {hessian.shape}. Use `jax.vmap` for several."
+            f"The Hessian must be square, not {hessian.shape}. Use `jax.vmap` for several."
         )
     width = len(hessian)
     if not isinstance(num_dropped, jax.core.Tracer) and num_dropped not in range(width + 1):

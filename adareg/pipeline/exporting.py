@@ -48,7 +48,7 @@ def export(folder: Path, data: Path, out: Path) -> tuple[int, int, int]:
         decimal = table.style(column) or "."
         new = labels[changed] if task == "classification" else _written(labels[changed], decimal)
         cells.loc[changed, column] = new
-        write_csv(out, cells[keep])
+        write_csv(out, cells[keep], separator=";" if table.layout.get("separator") == ";" else ",")
     else:
         arrays = read_npz(data)
         as_label = LABEL_TYPES[target["classes"]["label_type"]] if "classes" in target else float

@@ -127,8 +127,9 @@ def _unjudged_warnings(classes: Classes, labels: np.ndarray, unjudged: np.ndarra
     indices = np.flatnonzero(unjudged & (np.bincount(labels) >= MIN_CLASS_SIZE))
     if not len(indices):
         return []
+    names = listed([classes.labels[index] for index in indices])
     return [
-        f"The model cannot recognise the rare classes {listed([classes.labels[i] for i in indices])}"
-        ". Either the features do not describe them or most of their labels are wrong. "
+        f"The model cannot recognise the rare classes {names}. "
+        "Either the features do not describe them or most of their labels are wrong. "
         "Their rows are not flagged: check a few by eye."
     ]

@@ -120,8 +120,8 @@ def _describe(trial: Trial, trials: list[Trial], chosen: Trial) -> dict[str, Any
 
 def _training_warnings(trials: list[Trial], chosen: Trial, epochs: int) -> list[str]:
     warnings = [
-        f"The loss of {trial.candidate.name} ({describe_settings(trial.candidate.settings)}) turned "
-        f"NaN in epoch {len(trial.outcome.history) + 1}, so it was stopped and could not be chosen."
+        f"The loss of {trial.candidate.name} ({describe_settings(trial.candidate.settings)}) "
+        f"turned NaN in epoch {len(trial.outcome.history) + 1}, so it could not be chosen."
         for trial in trials
         if trial.outcome.diverged
     ]

@@ -172,7 +172,7 @@ class Destination:
         differing += [name for name in old if old[name] != new.get(name)]
         if differing and not self.overwrite:
             raise InputError(
-                f"Cannot resume the run in {self.folder}, which differs in: {', '.join(differing)}. "
+                f"Cannot resume {self.folder}, whose run differs in: {', '.join(differing)}. "
                 "Repeat the first command exactly, or give another --out."
             )
         return not differing

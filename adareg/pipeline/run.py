@@ -122,6 +122,8 @@ def load(path: str | os.PathLike[str]) -> Run:
     manifest = files.read_manifest(folder)
     paths = {name: files.locate(folder, name) for name in manifest["files"]}
     metrics, model, history = files.read_json(paths[files.METRICS]), None, []
+    if not isinstance(metrics, dict) or "target" not in metrics:
+        raise InputError(f"{paths[files.METRICS]} is damaged. Make the run again.")
     if files.MODEL in paths:
         weights, _ = read_arrays(paths[files.WEIGHTS], WEIGHTS_FORMAT, files.VERSION)
         description = files.read_json(paths[files.MODEL])

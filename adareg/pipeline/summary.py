@@ -35,7 +35,8 @@ def task_sentence(metrics: Metrics) -> str:
     target, rows = metrics["target"], counted(metrics["rows"]["all"], "row")
     task = f"regression on {target['column']!r}"
     if "classes" in target:
-        task = f"classification of {target['column']!r} into {len(target['classes']['labels'])} classes"
+        count = len(target["classes"]["labels"])
+        task = f"classification of {target['column']!r} into {count} classes"
     return f"{metrics['data']}: {rows}; {task}."
 
 
@@ -78,7 +79,8 @@ def comparison_sentence(metrics: Metrics) -> str:
     if versus["interval"]:
         spread = "95% interval {} to {}".format(*map(gain, versus["interval"]))
     unit = " points" if metric in SHARES else ""
-    return f"{verdict}: its gain on the {versus['split']} rows is {gain(versus['gain'])}{unit} ({spread})."
+    size = f"{gain(versus['gain'])}{unit} ({spread})"
+    return f"{verdict}: its gain on the {versus['split']} rows is {size}."
 
 
 def search_table(metrics: Metrics) -> list[str]:

@@ -72,7 +72,9 @@ def test_dropout_inside_attention_is_reported():
     class Block(linen.Module):
         @linen.compact
         def __call__(self, x):
-            x = linen.SelfAttention(2, dropout_rate=0.1, deterministic=False, name="attention")(x)
+            x = linen.MultiHeadAttention(2, dropout_rate=0.1, name="attention")(
+                x, deterministic=False
+            )
             return linen.Dropout(0.1, deterministic=False)(x)
 
     variables = Block().init(KEY, X[None])

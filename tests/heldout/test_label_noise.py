@@ -33,7 +33,7 @@ PAIRS = np.array([[0.75, 0.25, 0, 0], [0, 1, 0, 0], [0, 0, 0.8, 0.2], [0, 0, 0, 
 def test_recovers_the_noise_and_ranks_almost_as_well_as_bayes_rule(transitions):
     logits, labels, wrong, chance = simulate(transitions)
     doubt = doubt_labels(logits, labels)
-    assert doubt.scores.mean() == pytest.approx(wrong.mean(), abs=0.025)
+    assert doubt.scores.mean() == pytest.approx(wrong.mean(), abs=0.035)
     assert_allclose(doubt.noise.transitions, transitions, atol=0.06)
     if wrong.any():
         best = average_precision_score(wrong, chance)

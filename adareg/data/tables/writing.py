@@ -9,7 +9,7 @@ from adareg.data.tables.spelling import cell_text
 from adareg.files import atomic_path
 
 
-def write_csv(path: str | Path, frame: pd.DataFrame) -> None:
+def write_csv(path: str | Path, frame: pd.DataFrame, separator: str = ",") -> None:
     """Writes atomically, without the index. `read_table` gives the same cells back."""
     names = escape_formulas(pd.Series(list(map(str, frame.columns)), dtype="str"))
     columns = [harmless(cells) for _, cells in frame.reset_index(drop=True).items()]
@@ -18,7 +18,12 @@ def write_csv(path: str | Path, frame: pd.DataFrame) -> None:
     encoding = "utf-8" if all(cells.str.isascii().all() for cells in texts) else "utf-8-sig"
     with atomic_path(Path(path)) as draft:
         pd.DataFrame(dict(enumerate(columns))).to_csv(
-            draft, header=list(names), index=False, encoding=encoding, lineterminator="\r\n"
+            draft,
+            sep=separator,
+            header=list(names),
+            index=False,
+            encoding=encoding,
+            lineterminator="\r\n",
         )
 
 
