@@ -73,7 +73,10 @@ class _AdaRegEstimator(BaseEstimator):
         return tags
 
     def _training_data(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
-        is_frame = isinstance(X, pd.DataFrame)
+        # A frame of numbers without column names is an array, as elsewhere in scikit-learn.
+        is_frame = isinstance(X, pd.DataFrame) and any(
+            isinstance(name, str) or dtype.kind not in "biuf" for name, dtype in X.dtypes.items()
+        )
         X, y = validate_data(self, X, y, skip_check_array=True)
         X = X if is_frame else check_array(X, ensure_all_finite="allow-nan", estimator=self)
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)

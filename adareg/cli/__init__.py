@@ -1,5 +1,6 @@
 """The `adareg` command."""
 
+import logging
 import sys
 import warnings
 from typing import Any
@@ -19,6 +20,7 @@ def main() -> None:
             show_other(message, category, *place, **more)
 
     warnings.showwarning = show
+    logging.getLogger("absl").disabled = True  # Orbax logs a traceback for each error it raises.
     if hasattr(sys.stdout, "reconfigure"):  # A terminal may lack the letters of a column's name.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

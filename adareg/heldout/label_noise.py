@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
-from scipy.stats import rankdata
 
 from adareg.heldout.transitions import NoiseModel, fit_noise
 
 MIN_CLASS_SIZE = 10
-MIN_RECOGNITION = 0.6  # An AUROC.
+MIN_FOUND = 0.15  # The share of a class's rows.
+MIN_CLEAR_NOISE = 0.05  # Less can be mere difficulty.
 UNJUDGED_SCALE = 0.25  # Keeps the order of such rows, below any that is flagged.
 
 
@@ -29,25 +28,15 @@ def doubt_labels(logits: np.ndarray, labels: np.ndarray) -> LabelDoubt:
     is_given = labels[:, None] == np.arange(len(counts))
     scores = np.minimum(posterior.sum(axis=1, where=~is_given), 1.0)
 
-    unjudged = _unrecognised(logits, labels, rare)
+    # Right or wrong, the labels of a rare class that the model never predicts look like noise.
+    found = np.bincount(labels, noise.true_class(logits).argmax(axis=1) == labels, len(counts))
+    unjudged = rare & (found < MIN_FOUND * counts)
     unjudged &= ~_explained_by_noise(logits, labels, unjudged)
     unjudged |= counts < MIN_CLASS_SIZE
     spared = unjudged[labels]
     scores[spared] *= UNJUDGED_SCALE
     posterior[spared] = UNJUDGED_SCALE * posterior[spared] + (1 - UNJUDGED_SCALE) * is_given[spared]
     return LabelDoubt(scores, posterior, unjudged, noise)
-
-
-def _unrecognised(logits: np.ndarray, labels: np.ndarray, rare: np.ndarray) -> np.ndarray:
-    """Rare classes that the model cannot find. Right or wrong, their labels look like noise."""
-    log_probabilities = log_softmax(logits, axis=1)
-    unrecognised = np.zeros_like(rare)
-    for index in np.flatnonzero(rare):
-        ranks = rankdata(log_probabilities[:, index])[labels == index]
-        if len(ranks):
-            auroc = (ranks.mean() - (len(ranks) + 1) / 2) / (len(labels) - len(ranks))
-            unrecognised[index] = auroc - 1 / np.sqrt(12 * len(ranks)) < MIN_RECOGNITION
-    return unrecognised
 
 
 def _explained_by_noise(logits: np.ndarray, labels: np.ndarray, suspect: np.ndarray) -> np.ndarray:
@@ -58,6 +47,8 @@ def _explained_by_noise(logits: np.ndarray, labels: np.ndarray, suspect: np.ndar
     rows = ~suspect[labels]
     renumbered = np.searchsorted(others, labels[rows])
     among_others = fit_noise(logits[rows][:, others], renumbered, np.zeros(len(others), bool))
+    if 1 - among_others.transitions.diagonal().mean() < MIN_CLEAR_NOISE:
+        return np.zeros_like(suspect)
     # The rate at which the least favoured label is handed out wrongly.
     expected = among_others.transitions.min() * len(labels)
     counts = np.bincount(labels, minlength=len(suspect))

@@ -28,8 +28,8 @@ def kl_consistency(
 
     Example:
         >>> a, b = jnp.log(jnp.array([[0.5, 0.5]])), jnp.log(jnp.array([[0.9, 0.1]]))
-        >>> print(kl_consistency(a, b).round(3))
-        [0.511]
+        >>> print(f"{kl_consistency(a, b)[0]:.3f}")
+        0.511
     """
     a, b = map(jax.nn.log_softmax, _pair(logits_a, logits_b, where))
     return (_kl(a, b) + _kl(b, a)) / 2 if symmetric else _kl(a, b)

@@ -26,8 +26,8 @@ def classification_levels(
         `(...)` levels, without a gradient.
 
     Example:
-        >>> print(classification_levels(jnp.zeros((1, 2)), jnp.array([0]), 0.5).round(3))
-        [0.288]
+        >>> print(f"{classification_levels(jnp.zeros((1, 2)), jnp.array([0]), 0.5)[0]:.3f}")
+        0.288
 
     Reference:
         Bae et al., AdaFlood: Adaptive Flood Regularization, equations 4 and 6.

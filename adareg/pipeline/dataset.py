@@ -53,7 +53,7 @@ def prepare(source: Source, labels: Labels, settings: Settings, validate: bool) 
     classification = labels.task == "classification"
     if len(rows) < MIN_ROWS:
         raise InputError(
-            f"{source.name} has {counted(len(rows), 'labelled sample')} in the column "
+            f"{source.name} has {counted(len(rows), 'sample')} with a label in the column "
             f"{labels.column!r}. Give at least {MIN_ROWS}, or check --target and --unlabelled."
         )
     features, left_out = _features(source, labels, settings)

@@ -130,6 +130,5 @@ def _unjudged_warnings(classes: Classes, labels: np.ndarray, unjudged: np.ndarra
     names = listed([classes.labels[index] for index in indices])
     return [
         f"The model cannot recognise the rare classes {names}. "
-        "Either the features do not describe them or most of their labels are wrong. "
-        "Their rows are not flagged: check a few by eye."
+        "It cannot tell their right labels from wrong ones, so it flags none: check a few by eye."
     ]

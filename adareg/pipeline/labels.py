@@ -1,5 +1,6 @@
 """Reads the target column, and says what is odd about it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -75,7 +76,12 @@ def read_labels(table: Table, column: str, settings: Settings) -> Labels:
 
 
 def written_targets(table: Table, column: str, task: str) -> np.ndarray:
-    return table.values(column, "category" if task == "classification" else "number")
+    if task == "regression":
+        return table.values(column, "number")
+    labels, words = table.values(column, "category"), table.words(column)
+    # 1, 1.0 and 1.00 are one class, but a code such as 02 keeps its zero.
+    has_codes = any(re.match(r"0[0-9]", word) for word in set(words) if word)
+    return np.where(pd.isna(labels), labels, words) if has_codes else labels
 
 
 def class_warnings(classes: Classes, counts: np.ndarray, weighted: bool) -> list[str]:

@@ -21,6 +21,7 @@ from adareg.files import read_arrays, write_arrays, write_json
 from adareg.heldout import HeldOut
 from adareg.pipeline import folder as files
 from adareg.pipeline.corrections import flagged_lines
+from adareg.pipeline.labels import written_targets
 from adareg.pipeline.model import Model
 from adareg.pipeline.summary import as_text
 
@@ -148,7 +149,8 @@ def _read_rows(folder: Path, target: dict[str, Any]) -> pd.DataFrame:
             return table.values(name, "number")
         classes = Classes(**target["classes"])
         known = dict(zip(classes.labels, classes.values.tolist(), strict=True))
-        return pd.Series([known.get(label, label) for label in table.values(name, "category")])
+        labels = written_targets(table, name, "classification")
+        return pd.Series([known.get(label, label) for label in labels])
 
     return table.cells.assign(
         row=table.values("row", "number").astype(int),

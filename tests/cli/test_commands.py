@@ -158,3 +158,9 @@ def test_public_tables_as_they_are(command, shared_data, name, target, rows, met
     assert adareg.load("run").metrics["validation"][metric] > floor
     assert command("predict", "run", data, "--out", "predictions.csv")[0] == 0
     assert len(pd.read_csv("predictions.csv")) == len(pd.read_csv("run/rows.csv")) == rows
+
+
+def test_the_rare_grades_of_real_wine_are_not_flagged_for_being_rare(shared_data):
+    data = shared_data / "wine_quality" / "winequality-red.csv"
+    rows = adareg.audit(data, "quality", strategy="in_turn", progress=False).rows
+    assert rows["flagged"][rows["label"].isin([3, 4, 8])].mean() < 0.05

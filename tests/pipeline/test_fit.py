@@ -169,7 +169,7 @@ def test_class_weights_move_the_predictions():
         ({"target": None}, "--target"),
         ({"target": np.eye(240)}, "argmax"),
         ({"data": FRAME.assign(animal="cat")}, "one class"),
-        ({"data": FRAME.assign(animal=None)}, "0 labelled"),
+        ({"data": FRAME.assign(animal=None)}, "0 samples with a label"),
         ({"data": FRAME[["animal"]]}, "no column to learn from"),
         ({"target": "a", "task": "classification"}, "Classes must recur"),
         ({"task": "regression"}, "is not a number"),

@@ -131,7 +131,12 @@ def test_a_save_cut_at_any_rename_leaves_one_whole_run(tmp_path, monkeypatch, mo
                 (staging / file).write_text(name)
 
     def limited(move):
-        return lambda *paths: move(*paths) if next(allowed) else None
+        def move_or_die(*paths):
+            if not next(allowed, False):
+                raise KeyboardInterrupt
+            return move(*paths)
+
+        return move_or_die
 
     def stored():
         manifest = read_manifest(tmp_path)
@@ -144,7 +149,7 @@ def test_a_save_cut_at_any_rename_leaves_one_whole_run(tmp_path, monkeypatch, mo
         patch.setattr(Path, "replace", limited(Path.replace))
         try:
             save("new", ["metrics.json", "rows.csv", "report.html"])
-        except StopIteration:
+        except KeyboardInterrupt:
             assert moves < 7
     assert stored() == {"old" if moves < 3 else "new"}
     save("last", ["metrics.json"])

@@ -21,10 +21,10 @@ History = Sequence[dict[str, float]]
 def difficulty(values: np.ndarray, flagged: np.ndarray, label: str) -> str:
     axes = _axes(label, "Rows (log scale)")
     top = float(np.quantile(values, 0.998)) or 1.0
-    values = np.minimum(values, top)
+    values, bins = np.minimum(values, top), np.linspace(0, top, 41).tolist()
     for rows, colour, name in ((~flagged, BLUE, "not flagged"), (flagged, ORANGE, "flagged")):
         if rows.any():
-            axes.hist(values[rows], 40, (0, top), log=True, color=colour, alpha=0.75, label=name)
+            axes.hist(values[rows], bins, log=True, color=colour, alpha=0.75, label=name)
     axes.set_ylim(bottom=0.7)
     return _url(axes)
 
