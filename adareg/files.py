@@ -46,7 +46,8 @@ def write_arrays(
 ) -> None:
     """Writes a safetensors file whose header says what it is."""
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    header = {"format": kind, "version": str(version), **about}
+    # One entry, because safetensors writes several in a random order.
+    header = {"adareg": json.dumps({"format": kind, "version": version, **about})}
     write_bytes(path, safetensors.numpy.save(contiguous, header))
 
 
@@ -54,12 +55,13 @@ def read_arrays(path: Path, kind: str, version: int) -> tuple[dict[str, Any], di
     """The arrays and the header from `write_arrays`, at this version or an earlier one."""
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            header, arrays = file.metadata() or {}, {n: file.get_tensor(n) for n in file.keys()}  # noqa: SIM118
-    except (OSError, safetensors.SafetensorError) as error:
+            header = json.loads((file.metadata() or {}).get("adareg", "{}"))
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (OSError, ValueError, safetensors.SafetensorError) as error:
         raise InputError(f"{path} is missing or damaged ({error}). Make it again.") from error
     if header.get("format") != kind:
         raise InputError(f"{path} is not an {kind} file. Check the path.")
-    require_version(path, int(header["version"]), version)
+    require_version(path, header["version"], version)
     return arrays, header
 
 

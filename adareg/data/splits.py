@@ -16,11 +16,11 @@ MIN_DISTINCT_ROWS = 10
 
 
 def strata_of(targets: np.ndarray, classification: bool) -> np.ndarray:
-    """The classes, or ten bins of a quantity that hold equally many rows."""
+    """The classes, or up to ten bins of a quantity that hold equally many rows."""
     if classification:
         return targets
-    first = targets.reshape(len(targets), -1)[:, 0]
-    return np.searchsorted(np.quantile(first, np.linspace(0.1, 0.9, 9)), first)
+    first, bins = targets.reshape(len(targets), -1)[:, 0], np.clip(len(targets) // 10, 1, 10)
+    return np.searchsorted(np.quantile(first, np.arange(1, bins) / bins), first)
 
 
 def joined_groups(row_keys: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Between the user's labels or units and what a network trains on."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -106,26 +105,25 @@ def minus_one_means_unlabelled(written: np.ndarray) -> bool:
     """GLUE and scikit-learn write -1 for no label, beside classes numbered from 0."""
     labels = pd.Series(written).dropna()
     counts = labels.value_counts()
-    if len(counts) < 3 or set(counts.index) != {str(label) for label in range(-1, len(counts) - 1)}:
+    others = set(counts.index) - {"-1"}
+    if not ({"-1", "0"} < set(counts.index) and all(label.isdecimal() for label in others)):
         return False
-    if len(counts) > 3:
+    if others != {"0", "1"}:
         return True
     # -1, 0 and 1 are also negative, neutral and positive. Unlabelled rows are few, or in a block.
     runs = labels[labels != labels.shift()].value_counts()
     return bool(counts["-1"] < counts[["0", "1"]].min() / 2 or runs["-1"] == 1 < runs["0"])
 
 
-def without(values: np.ndarray, markers: Sequence[str]) -> np.ndarray:
-    """Blanks the labels or numbers that stand for no label."""
-    if values.dtype == object:
-        return np.where(pd.Series(values).isin(markers), np.array(None), values)
-    numbers = pd.to_numeric(pd.Series(markers, dtype=object), errors="coerce").to_numpy(float)
-    return np.where(np.isin(values, numbers), np.nan, values)
+def stored_type(table: Table, column: str) -> str | None:
+    """Such as "string" or "boolean". None for a format whose cells have no type."""
+    if table.layout["format"] not in ("frame", "arrays", "parquet"):
+        return None
+    return pd.api.types.infer_dtype(table.cells[column].astype(object))
 
 
 def _label_type(labels: list[str], table: Table, column: str) -> str:
-    is_typed = table.layout["format"] in ("frame", "arrays", "parquet")
-    stored = pd.api.types.infer_dtype(table.cells[column].astype(object)) if is_typed else None
+    stored = stored_type(table, column)
     if stored == "boolean":
         return "boolean"
     for label_type in () if stored == "string" else ("integer", "float"):

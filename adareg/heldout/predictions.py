@@ -134,9 +134,10 @@ def _as_logits(predictions: np.ndarray, labels: np.ndarray) -> np.ndarray:
             f"{len(labels)} labels up to {labels.max()} need predictions of shape "
             f"({len(labels)}, {labels.max() + 1}), not {shape}."
         )
-    # The tolerance allows for probabilities that were rounded to two decimals.
-    if (predictions >= 0).all() and np.allclose(predictions.sum(axis=1), 1, atol=0.05):
-        return np.log(np.maximum(predictions, 1e-7))
+    # Fractions, which need not sum to 1 as one-against-all scores, or percentages.
+    totals = predictions.sum(axis=1, keepdims=True)
+    if predictions.min() >= 0 and (predictions.max() <= 1.001 or np.allclose(totals, 100, atol=5)):
+        return np.log(np.maximum(predictions / np.maximum(totals, 1e-30), 1e-7))
     return np.where(np.isneginf(predictions), np.float32(-1e4), predictions)
 
 

@@ -6,10 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from adareg.data.sources import Source
 from adareg.data.tables import Table, read_table
 from adareg.data.tables.wording import counted
 from adareg.errors import InputError
-from adareg.pipeline.labels import ROWS_COLUMNS, Labels, written_targets
+from adareg.files import fingerprint
+from adareg.pipeline.folder import MANIFEST, locate, read_manifest
+from adareg.pipeline.labels import ROWS_COLUMNS, Labels, respelled, written_targets
 
 COLUMNS_COMPARED = 8
 # Spreadsheets save True and False in their own language.
@@ -17,31 +20,57 @@ TRUE_WORDS = ("true", "1", "yes", "wahr", "vrai", "verdadero", "verdadeiro", "ve
 FALSE_WORDS = ("false", "0", "no", "falsch", "faux", "falso", "onwaar")
 
 
-def read_corrections(path: str | Path, data: Table) -> tuple[Table, np.ndarray]:
-    """The file, and the row of the data for each of its lines. Lines may be sorted or deleted."""
-    table = read_table(path)
+def source_fingerprint(source: Source, column: str) -> str:
+    """Of the targets before any correction, and of what rows.csv cannot show: an array."""
+    of_array = "" if source.array is None else fingerprint([source.array])
+    return source.table.fingerprint([column]) + of_array
+
+
+def read_corrections(
+    path: Path, source: Source, labels: Labels
+) -> tuple[Table, np.ndarray, np.ndarray]:
+    """The file, the row of each of its lines, and all rows' labels after its corrections."""
+    data = source.table
+    table = read_table(path).with_markers(data.markers)
     for name in ("row", "label"):
         table.require(name)
     rows = row_numbers(table, len(data))
     shared = [name for name in data.names if name in table and name not in ROWS_COLUMNS]
     # Spreadsheets rewrite dates and long numbers, so only most columns need agree.
     agree = [_agrees(table, data, name, rows) for name in shared[:COLUMNS_COMPARED]]
-    if agree and np.mean(agree) < 0.5:
+    made_from = (
+        read_manifest(path.parent)["source"] if locate(path.parent, MANIFEST).exists() else None
+    )
+    if (agree and np.mean(agree) < 0.5) or made_from not in (
+        None,
+        source_fingerprint(source, labels.column),
+    ):
         raise InputError(
-            f"{path} belongs to other data: its columns do not match those rows of {data.name}. "
-            "Give the file that the run was made from, in its first order."
+            f"{path} belongs to other data: the rows or the labels of {data.name} differ. "
+            "Give the file and the target that the run was made from, unchanged."
         )
-    return table, rows
+    values, written = (
+        labels.values.copy(),
+        written_targets(table, "label", labels.task, labels.markers),
+    )
+    if labels.task == "classification":
+        values[rows] = respelled(written, set(labels.values))
+    else:
+        # A spreadsheet saves fewer digits, which is no correction.
+        before = values[rows]
+        is_rounded = np.isclose(written, before, rtol=1e-5, atol=0) & (
+            (before % 1 != 0) | (np.abs(before) > 1e11)
+        )
+        values[rows] = np.where(is_rounded, before, written)
+    return table, rows, values
 
 
-def corrected(labels: Labels, path: str | Path, data: Table) -> tuple[Labels, str]:
+def corrected(labels: Labels, path: Path, source: Source) -> tuple[Labels, str]:
     """The labels with the file's in their place, and a note of what changed."""
-    table, rows = read_corrections(path, data)
-    values = labels.values.copy()
-    values[rows] = written_targets(table, "label", labels.task)
+    _, rows, values = read_corrections(path, source, labels)
     changed = changed_rows(labels.values, values).sum()
     note = f"Took {counted(changed, 'corrected label')} from {path}."
-    if absent := len(data) - len(rows):
+    if absent := len(values) - len(rows):
         note += f" It has no line for {counted(absent, 'row')}, whose labels stay as they were."
     warnings = list(labels.warnings)
     if labels.task == "classification" and (new := set(values) - {None, *labels.values}):
@@ -52,7 +81,7 @@ def corrected(labels: Labels, path: str | Path, data: Table) -> tuple[Labels, st
 def changed_rows(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     if before.dtype == object:
         return before != after
-    return ~np.isclose(before, after, rtol=1e-12, atol=0, equal_nan=True)
+    return (before != after) & ~(np.isnan(before) & np.isnan(after))
 
 
 def flagged_lines(table: Table) -> np.ndarray:
@@ -81,7 +110,7 @@ def _agrees(table: Table, data: Table, name: str, rows: np.ndarray) -> bool:
         return True
     try:
         kind, style = data.kind(name), data.style(name)
-        changed = changed_rows(data.values(name)[rows], table.values(name, kind, style))
+        ours, theirs = data.values(name)[rows], table.values(name, kind, style)
     except InputError:
         return False
-    return bool(changed.mean() <= 0.1)
+    return ours.dtype != object and np.isclose(ours, theirs, atol=0, equal_nan=True).mean() >= 0.9

@@ -73,7 +73,7 @@ def prepare(source: Source, labels: Labels, settings: Settings, validate: bool) 
     notes += _notes_on_repeats(keys, groups)
     aside = np.zeros(len(rows), bool)
     if validate:
-        aside = _validation_mask(source, rows, strata, groups[rows], settings)
+        aside = _validation_mask(source, rows, strata, groups[rows], settings, warnings)
     training = rows[~aside]
 
     weights = None
@@ -161,7 +161,12 @@ def _notes_on_repeats(keys: np.ndarray, groups: np.ndarray) -> list[str]:
 
 
 def _validation_mask(
-    source: Source, rows: np.ndarray, strata: np.ndarray, groups: np.ndarray, settings: Settings
+    source: Source,
+    rows: np.ndarray,
+    strata: np.ndarray,
+    groups: np.ndarray,
+    settings: Settings,
+    warnings: list[str],
 ) -> np.ndarray:
     if settings.time is None:
         aside = splits.set_aside(VALIDATION_PARTS, strata, groups, settings.seed)
@@ -172,6 +177,11 @@ def _validation_mask(
             place = source.table.place(rows[np.isnan(times).argmax()])
             raise InputError(f"{source.name}, {place}: {settings.time!r} is empty. Fill it in.")
         aside = splits.set_latest_aside(VALIDATION_PARTS, times, groups)
+        if aside.any() and np.mean(times[~aside] > times[aside].min()) > 0.05:
+            warnings.append(
+                "Groups span long times and stay whole, so many training rows are later than the "
+                "first validation row. For a strict split by time, leave out --group."
+            )
     if not aside.any():
         raise InputError(
             f"{source.name}: no rows can be set aside for validation. Each class needs rows in "

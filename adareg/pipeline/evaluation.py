@@ -3,18 +3,19 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import jax
 import numpy as np
 import pandas as pd
 
 from adareg.data.sources import open_source
 from adareg.data.tables import ReadOptions
-from adareg.data.tables.spelling import comparable
 from adareg.data.tables.wording import counted, listed
-from adareg.data.targets import Classes, without
+from adareg.data.targets import Classes
 from adareg.errors import InputError
+from adareg.files import fingerprint
 from adareg.pipeline.comparison import compare
 from adareg.pipeline.dataset import Dataset
-from adareg.pipeline.labels import written_targets
+from adareg.pipeline.labels import respelled, written_targets
 from adareg.pipeline.model import encode_inputs
 from adareg.training.network import take
 
@@ -37,26 +38,21 @@ class Split:
         return cls("validation", dataset, inputs, written, dataset.groups[rows], [])
 
     @classmethod
-    def test(cls, data: Any, dataset: Dataset, options: ReadOptions) -> Self:
+    def test(cls, data: Any, dataset: Dataset, options: ReadOptions, asked_for: Any) -> Self:
+        """`asked_for` is the user's target, which training knows as `label` if it read rows.csv."""
         source = open_source(data, replace(options, kinds=None), name="test")
         labels, target = dataset.labels, dataset.target
-        is_renamed = source.target and (dataset.source.target or labels.column not in source.table)
-        column = source.target if source.target and is_renamed else labels.column
-        written = without(written_targets(source.table, column, labels.task), labels.markers)
+        names = [labels.column, asked_for if isinstance(asked_for, str) else None, source.target]
+        if labels.column == dataset.source.target:
+            names.reverse()
+        column = next((name for name in names if name and name in source.table), labels.column)
+        written = written_targets(source.table, column, labels.task, labels.markers)
         warnings = []
         if isinstance(target, Classes):
-            # Programs spell True as true or TRUE.
-            known = {comparable(each): each for each in target.labels} | {
-                e: e for e in target.labels
-            }
-            new = {each for each in set(written) if each and comparable(each) not in known} - {
-                *known
-            }
-            if new:
-                warnings.append(f"The test set has classes that training lacks: {listed([*new])}.")
-            written = np.array(
-                [w and known.get(w, known.get(comparable(w))) for w in written], object
-            )
+            written = respelled(written, target.labels)
+            if new := sorted(set(written) - {None, *target.labels}):
+                warnings.append(f"The test set has classes that training lacks: {listed(new)}.")
+            written[target.encode(written) < 0] = None
         rows = np.flatnonzero(~pd.isna(written))
         if not len(rows):
             raise InputError(
@@ -68,6 +64,11 @@ class Split:
             warnings.append(f"Left out {left_out} without a known label.")
         inputs = take(encode_inputs(dataset.encoder, source), rows)
         return cls("test", dataset, inputs, written[rows], rows, warnings)
+
+    def fingerprint(self) -> str:
+        return fingerprint(
+            [*jax.tree.leaves(self.inputs), self.dataset.target.encode(self.written)]
+        )
 
     def measure(self, outputs: np.ndarray) -> dict[str, float]:
         metrics = self.dataset.task.metrics

@@ -1,6 +1,7 @@
 """The user's data with their corrections, and without the rows that are still flagged."""
 
 import io
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,13 @@ import pandas as pd
 from adareg.data.arrays import read_npz
 from adareg.data.sources import open_source
 from adareg.data.tables import ReadOptions, write_csv
-from adareg.data.targets import LABEL_TYPES, without
-from adareg.errors import InputError
+from adareg.data.tables.wording import counted
+from adareg.data.targets import LABEL_TYPES
+from adareg.errors import DataWarning, InputError
 from adareg.files import write_bytes
 from adareg.pipeline import folder as files
 from adareg.pipeline.corrections import changed_rows, flagged_lines, read_corrections
-from adareg.pipeline.labels import written_targets
+from adareg.pipeline.labels import Labels, written_targets
 
 
 def export(folder: Path, data: Path, out: Path) -> tuple[int, int, int]:
@@ -31,18 +33,20 @@ def export(folder: Path, data: Path, out: Path) -> tuple[int, int, int]:
             f"{data} has {len(table):,} rows, but the run had {metrics['rows']['all']:,}. "
             "Give the file that the run was made from."
         )
-    out.parent.mkdir(parents=True, exist_ok=True)
-    lines, rows = read_corrections(files.locate(folder, files.ROWS), table)
     column = target["column"]
-    given = without(written_targets(table, column, task), target["unlabelled"])
-    labels, keep = given.copy(), np.ones(len(table), bool)
-    labels[rows] = written_targets(lines, "label", task)
-    changed = changed_rows(given, labels)
+    given = written_targets(table, column, task, target["unlabelled"])
+    original = Labels(column, task, given, tuple(target["unlabelled"]), [])
+    lines, rows, labels = read_corrections(files.locate(folder, files.ROWS), source, original)
+    if absent := len(table) - len(rows):
+        message = f"rows.csv has no line for {counted(absent, 'row')}, which stay in the export."
+        warnings.warn(f"{message} To leave a row out, flag it.", DataWarning, stacklevel=2)
+    changed, keep = changed_rows(given, labels), np.ones(len(table), bool)
     keep[rows] = ~flagged_lines(lines)
     keep |= changed
     keep &= ~(changed & pd.isna(labels))  # An emptied label takes its row out.
     changed &= keep
 
+    out.parent.mkdir(parents=True, exist_ok=True)
     if source.array is None:
         cells = table.cells.astype({column: object})
         decimal = table.style(column) or "."
@@ -53,7 +57,7 @@ def export(folder: Path, data: Path, out: Path) -> tuple[int, int, int]:
         arrays = read_npz(data)
         as_label = LABEL_TYPES[target["classes"]["label_type"]] if "classes" in target else float
         values = arrays[column].reshape(-1).tolist()
-        for row in np.flatnonzero(changed):
+        for row in np.flatnonzero(changed).tolist():
             values[row] = _converted(as_label, labels[row], row)
         arrays[column] = np.reshape(values, arrays[column].shape)
         buffer = io.BytesIO()

@@ -1,6 +1,7 @@
 """`adareg.fit`."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,10 @@ def fit(
         overwrite=overwrite,
         options=options,
     )
-    test_split = None if test is None else Split.test(test, job.dataset, job.read_options)
+    test_split = None
+    if test is not None:
+        test_split = Split.test(test, job.dataset, job.read_options, target)
+        job = replace(job, test_fingerprint=test_split.fingerprint())
     return job.execute(lambda stages: _search_and_measure(job, test_split, stages))
 
 
@@ -75,7 +79,7 @@ def _search_and_measure(job: Job, test: Split | None, stages: Stages) -> Results
     validation, plain = Split.validation(dataset), trials[0]
     judge = test or validation
     chosen_outputs = outputs(chosen, judge)
-    results = {
+    results: dict[str, Any] = {
         "method": chosen.candidate.name,
         "settings": chosen.candidate.settings,
         "metric": recipe.metric,

@@ -7,7 +7,7 @@ then move up one by one. Readers look in `ready` first, and the next writer fini
 import json
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -140,11 +140,14 @@ class Destination:
             return
         if (ready / MANIFEST).exists():
             wanted = [*read_json(ready / MANIFEST)["files"], MANIFEST]
+            old = []
+            with suppress(InputError, KeyError, TypeError):  # Then no file is known to be ours.
+                old = read_json(self.folder / MANIFEST)["files"]
             for name in FILES:  # The manifest moves last.
-                if name not in wanted:
-                    (self.folder / name).unlink(missing_ok=True)
-                elif (ready / name).exists():
+                if (ready / name).exists():
                     (ready / name).replace(self.folder / name)
+                elif name in old and name not in wanted:
+                    (self.folder / name).unlink(missing_ok=True)
         self._discard()
         ready.rmdir()
 

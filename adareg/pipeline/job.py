@@ -20,7 +20,7 @@ from adareg.errors import DataWarning, InputError
 from adareg.files import fingerprint, write_bytes
 from adareg.heldout import HeldOut
 from adareg.pipeline.auxiliary import given_heldout, train_folds
-from adareg.pipeline.corrections import corrected
+from adareg.pipeline.corrections import corrected, source_fingerprint
 from adareg.pipeline.dataset import Dataset, prepare
 from adareg.pipeline.findings import Findings
 from adareg.pipeline.folder import REPORT, Destination
@@ -51,6 +51,7 @@ class Job:
     recipe: Recipe
     given_heldout: HeldOut | None
     destination: Destination | None
+    test_fingerprint: str = ""
 
     @classmethod
     def check(
@@ -80,7 +81,7 @@ class Job:
         column = find_target(source, str(target) if is_name else None)
         labels, notes = read_labels(source.table, column, settings), []
         if corrections is not None:
-            labels, note = corrected(labels, Path(corrections), source.table)
+            labels, note = corrected(labels, Path(corrections), source)
             notes.append(note)
         dataset = prepare(source, labels, settings, validate=command == "fit")
         dataset = replace(dataset, notes=notes + dataset.notes)
@@ -126,10 +127,14 @@ class Job:
         """All that decides the result. A run resumes only under the same plan."""
         data, given = self.dataset, self.given_heldout
         split = fingerprint([data.groups, data.validation_rows, given.predictions if given else ()])
+        order = getattr(data.encoder, "columns", None)
+        parts = data.fingerprint, split, order, self.test_fingerprint
         return {
             "command": self.command,
             "adareg": _version(),
-            "data": hashlib.sha256((data.fingerprint + split).encode()).hexdigest(),
+            "data": hashlib.sha256(repr(parts).encode()).hexdigest(),
+            "source": source_fingerprint(data.source, data.labels.column),
+            "columns": data.source.table.names,
             "settings": self.settings.record(),
             "read": asdict(self.read_options),
             "layout": data.source.table.layout,

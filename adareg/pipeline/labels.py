@@ -1,7 +1,7 @@
 """Reads the target column, and says what is odd about it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +10,14 @@ import pandas as pd
 
 from adareg.data.sources import Source
 from adareg.data.tables import Table
+from adareg.data.tables.spelling import comparable
 from adareg.data.tables.wording import counted, listed
-from adareg.data.targets import Classes, detect_task, minus_one_means_unlabelled, without
+from adareg.data.targets import Classes, detect_task, minus_one_means_unlabelled, stored_type
 from adareg.errors import InputError
 from adareg.heldout.label_noise import MIN_CLASS_SIZE
 from adareg.pipeline.settings import Settings
 
+MAX_TARGET = 1e100  # Its square must fit a float.
 USUAL_TARGETS = ("label", "target", "class", "y", "gold_label")
 ROWS_COLUMNS = ["row", "label", "suggested", "score", "flagged"]
 
@@ -42,7 +44,9 @@ def bookkeeping_columns(table: Table) -> list[str]:
 
 
 def find_target(source: Source, target: str | None) -> str:
-    if bookkeeping_columns(source.table) and target not in source.table.names:
+    if bookkeeping_columns(source.table) and (
+        target in ROWS_COLUMNS or target not in source.table.names
+    ):
         return "label"  # rows.csv keeps the target under this name.
     if target is not None:
         source.table.require(target)
@@ -61,27 +65,79 @@ def find_target(source: Source, target: str | None) -> str:
 
 
 def read_labels(table: Table, column: str, settings: Settings) -> Labels:
-    task = settings.task or detect_task(table, column)
-    values = written_targets(table, column, task)
-    markers, warnings = settings.unlabelled or (), []
-    is_open = settings.unlabelled is None and task == "classification"
-    if is_open and minus_one_means_unlabelled(values):
-        markers = ("-1",)
-        warnings.append(
-            "The label -1 was read as no label. If it is a class, give --unlabelled none."
-        )
-    return Labels(
-        column, task, without(values, [m for m in markers if m != "none"]), markers, warnings
-    )
+    markers = tuple(marker for marker in settings.unlabelled or () if marker != "none")
+    task = settings.task or detect_task(table.with_markers(markers), column)
+    warnings = [
+        f"No label is {marker!r}, so --unlabelled left nothing out for it."
+        for marker in markers
+        if (table.with_markers([marker]).words(column) == table.words(column)).all()
+    ]
+    is_open = settings.unlabelled is None and settings.task != "regression"
+    if is_open and minus_one_means_unlabelled(table.words(column)):
+        if (settings.task or detect_task(table.with_markers(["-1"]), column)) == "classification":
+            task, markers = "classification", ("-1",)
+            warnings.append(
+                "Read the label -1 as no label. If it is a class, give --unlabelled none."
+            )
+    elif (
+        is_open
+        and task == "classification"
+        and set(table.words(column)) - {None} == {"-1", "0", "1"}
+    ):
+        warnings.append("Read the label -1 as a class. If it means no label, give --unlabelled -1.")
+    values = written_targets(table, column, task, markers)
+    if task == "classification":
+        warnings += _merged_spellings(values, table.words(column))
+    return Labels(column, task, values, markers, warnings)
 
 
-def written_targets(table: Table, column: str, task: str) -> np.ndarray:
+def written_targets(
+    table: Table, column: str, task: str, markers: Sequence[str] = ()
+) -> np.ndarray:
+    table = table.with_markers(markers)
     if task == "regression":
-        return table.values(column, "number")
+        values = table.values(column, "number")
+        if (huge := np.abs(values) > MAX_TARGET).any():
+            raise InputError(
+                f"{table.name}, {table.place(int(huge.argmax()))}: the target {values[huge][0]:g} "
+                f"is beyond {MAX_TARGET:g}. If it stands for no value, empty the cell."
+            )
+        return values
     labels, words = table.values(column, "category"), table.words(column)
-    # 1, 1.0 and 1.00 are one class, but a code such as 02 keeps its zero.
-    has_codes = any(re.match(r"0[0-9]", word) for word in set(words) if word)
-    return np.where(pd.isna(labels), labels, words) if has_codes else labels
+    if stored_type(table, column) == "string":
+        words = table.cells[column].astype(object).to_numpy()
+    elif not any(re.match(r"0[0-9]", word) for word in set(words) if word):
+        return labels  # In a text file, 1 and 1.00 are one class. A code such as 02 is no number.
+    return np.where(pd.isna(labels), labels, words)
+
+
+def respelled(written: np.ndarray, known: Iterable[str | None]) -> np.ndarray:
+    """Undoes what other programs do to known labels, such as TRUE for True and 2 for 02."""
+
+    def meaning(label: str) -> object:
+        return (
+            float(label)
+            if re.fullmatch(r"[+-]?[0-9]{1,15}(\.[0-9]*)?", label)
+            else comparable(label.strip())
+        )
+
+    labels = {label for label in known if label is not None}
+    by_meaning = {meaning(label): label for label in sorted(labels)}
+    others = {w: by_meaning.get(meaning(w), w) for w in set(written) - labels if w is not None}
+    return np.array([others.get(label, label) for label in written], object)
+
+
+def _merged_spellings(labels: np.ndarray, words: np.ndarray) -> list[str]:
+    spellings: dict[str, list[str]] = {}
+    for label, word in dict.fromkeys(zip(labels, words, strict=True)):
+        if label is not None:
+            spellings.setdefault(label, []).append(word)
+    return [
+        f"Read the labels {listed(alike)} as one number. To keep them apart, give the column "
+        "--kind COLUMN=category."
+        for alike in spellings.values()
+        if len(alike) > 1
+    ]
 
 
 def class_warnings(classes: Classes, counts: np.ndarray, weighted: bool) -> list[str]:

@@ -21,7 +21,7 @@ from adareg.files import read_arrays, write_arrays, write_json
 from adareg.heldout import HeldOut
 from adareg.pipeline import folder as files
 from adareg.pipeline.corrections import flagged_lines
-from adareg.pipeline.labels import written_targets
+from adareg.pipeline.labels import respelled, written_targets
 from adareg.pipeline.model import Model
 from adareg.pipeline.summary import as_text
 
@@ -94,9 +94,23 @@ class Run:
 
     def _open(self, data: Any, given: dict[str, Any]) -> Source:
         options = {name: value for name, value in given.items() if value is not None}
-        if self._plan["layout"].get("header") is False:
-            options.setdefault("header", False)  # The columns are known by position.
-        return open_source(data, ReadOptions(**options))
+        by_position = self._plan["layout"].get("header") is False
+        options.setdefault("header", False if by_position else self._plan["read"]["header"])
+        source = open_source(data, ReadOptions(**options))
+        columns, table = self._plan["columns"], source.table
+        if (
+            not by_position
+            or table.layout.get("header") is not False
+            or len(table.names) >= len(columns)
+        ):
+            return source
+        features = [name for name in columns if name != self.metrics["target"]["column"]]
+        if len(table.names) != len(features):
+            raise InputError(
+                f"{table.name} has {len(table.names)} columns and no header. Give the "
+                f"{len(columns)} of the training file, with or without its target."
+            )
+        return Source(table.renamed(features))
 
     def _outputs(self, source: Source) -> np.ndarray:
         outputs = self._trained.outputs(source)
@@ -122,7 +136,8 @@ def load(path: str | os.PathLike[str]) -> Run:
     folder = Path(path)
     manifest = files.read_manifest(folder)
     paths = {name: files.locate(folder, name) for name in manifest["files"]}
-    metrics, model, history = files.read_json(paths[files.METRICS]), None, []
+    metrics, model = files.read_json(paths[files.METRICS]), None
+    history: list[Any] = []
     if not isinstance(metrics, dict) or "target" not in metrics:
         raise InputError(f"{paths[files.METRICS]} is damaged. Make the run again.")
     if files.MODEL in paths:
@@ -149,7 +164,7 @@ def _read_rows(folder: Path, target: dict[str, Any]) -> pd.DataFrame:
             return table.values(name, "number")
         classes = Classes(**target["classes"])
         known = dict(zip(classes.labels, classes.values.tolist(), strict=True))
-        labels = written_targets(table, name, "classification")
+        labels = respelled(written_targets(table, name, "classification"), known)
         return pd.Series([known.get(label, label) for label in labels])
 
     return table.cells.assign(

@@ -1,7 +1,7 @@
 """Orbax checkpoints of a population, from which training goes on exactly."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,7 @@ class Checkpoints:
         from orbax.checkpoint import args  # Slow to import, and only runs with a folder need it.
 
         leaves = jax.tree.leaves((states, [outcome.variables for outcome in outcomes]))
-        arrays = {str(index): _to_numpy(leaf) for index, leaf in enumerate(leaves)}
+        arrays = {"packed": _packed(leaves)}
         records = [vars(outcome) | {"variables": None} for outcome in outcomes]
         content = args.Composite(arrays=args.StandardSave(arrays), records=args.JsonSave(records))
         try:
@@ -55,12 +55,9 @@ class Checkpoints:
             if all(record["stopped"] for record in records):
                 states = []
             leaves, structure = jax.tree.flatten((states, [old.variables for old in outcomes]))
-            wanted = {str(index): _to_numpy(leaf) for index, leaf in enumerate(leaves)}
-            request = args.Composite(arrays=args.StandardRestore(wanted))
-            arrays = manager.restore(epoch, args=request).arrays
-        states, variables = structure.unflatten(
-            _like(leaf, arrays[str(index)]) for index, leaf in enumerate(leaves)
-        )
+            request = args.Composite(arrays=args.StandardRestore({"packed": _packed(leaves)}))
+            packed = manager.restore(epoch, args=request).arrays["packed"]
+        states, variables = jax.tree.unflatten(structure, _unpacked(packed, leaves))
         return states, [
             Outcome(**record | {"variables": own})
             for record, own in zip(records, variables, strict=True)
@@ -83,8 +80,17 @@ def _to_numpy(leaf: Any) -> np.ndarray:
     return np.asarray(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
 
 
-def _like(leaf: Any, array: np.ndarray) -> Any:
-    array = np.asarray(array)
-    return (
-        jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf)) if _is_key(leaf) else array
-    )
+def _packed(leaves: Sequence[Any]) -> np.ndarray:
+    """One array, because Orbax pays for each, and a population has hundreds of small ones."""
+    return np.concatenate([np.frombuffer(_to_numpy(leaf).tobytes(), np.uint8) for leaf in leaves])
+
+
+def _unpacked(packed: np.ndarray, like: Sequence[Any]) -> Iterator[Any]:
+    start = 0
+    for leaf in like:
+        plain = _to_numpy(leaf)
+        array: Any = np.frombuffer(packed[start : start + plain.nbytes].tobytes(), plain.dtype)
+        array, start = array.reshape(plain.shape), start + plain.nbytes
+        if _is_key(leaf):
+            array = jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf))
+        yield array

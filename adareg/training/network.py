@@ -70,13 +70,13 @@ class NNXNetwork:
     @cached_property
     def _blueprint(self) -> tuple[Any, Any]:
         model = nnx.eval_shape(lambda: self.build(nnx.Rngs(0)))
-        graph, streams, _ = nnx.split(model, nnx.RngState, ...)
+        graph, streams, *_ = nnx.split(model, nnx.RngState, ...)
         return graph, streams
 
     @staticmethod
     def _variables(model: Any) -> Variables:
-        params, _, buffers = nnx.state(model, nnx.Param, nnx.RngState, ...)
-        return Variables(params, buffers)
+        states: Any = nnx.state(model, nnx.Param, nnx.RngState, ...)
+        return Variables(states[0], states[2])
 
     def _call(
         self, variables: Variables, inputs: Any, key: jax.Array, training: bool
@@ -137,14 +137,17 @@ def _evaluate(network: Network, variables: Variables, inputs: Any) -> jax.Array:
 def _rekeyed(streams: Any, key: jax.Array) -> Any:
     """RNG streams come from the step's key, so they are not part of the state."""
     leaves, structure = jax.tree.flatten(streams)
-    return structure.unflatten(
-        jax.random.split(jax.random.fold_in(key, index), leaf.shape)
-        if jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
-        else jnp.zeros(leaf.shape, leaf.dtype)
-        for index, leaf in enumerate(leaves)
+    return jax.tree.unflatten(
+        structure,
+        (
+            jax.random.split(jax.random.fold_in(key, index), leaf.shape)
+            if jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+            else jnp.zeros(leaf.shape, leaf.dtype)
+            for index, leaf in enumerate(leaves)
+        ),
     )
 
 
-def _mode_arguments(model: Any, training: bool) -> dict[str, bool]:
+def _mode_arguments(model: Any, training: bool) -> dict[str, Any]:
     accepted = inspect.signature(type(model).__call__).parameters
     return {name: value == training for name, value in TRAINING_FLAGS.items() if name in accepted}

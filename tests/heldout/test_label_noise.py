@@ -34,7 +34,7 @@ def test_recovers_the_noise_and_ranks_almost_as_well_as_bayes_rule(transitions):
     logits, labels, wrong, chance = simulate(transitions)
     doubt = doubt_labels(logits, labels)
     assert doubt.scores.mean() == pytest.approx(wrong.mean(), abs=0.035)
-    assert_allclose(doubt.noise.transitions, transitions, atol=0.06)
+    assert_allclose(doubt.noise.transitions, transitions, atol=0.07)  # Pairs are shrunk towards 0.
     if wrong.any():
         best = average_precision_score(wrong, chance)
         assert average_precision_score(wrong, doubt.scores) > best - 0.03

@@ -70,7 +70,13 @@ def test_the_users_own_predictions_in_any_form(tmp_path):
     )
     table.iloc[::-1, ::-1].to_csv(tmp_path / "reversed.csv", index=False)
     np.save(tmp_path / "logits.npy", np.log(PROBABILITIES) + 3)
-    for heldout in (table, tmp_path / "reversed.csv", tmp_path / "logits.npy"):
+    for heldout in (
+        table,
+        100 * PROBABILITIES,
+        0.8 * PROBABILITIES,
+        tmp_path / "reversed.csv",
+        tmp_path / "logits.npy",
+    ):
         scores = adareg.audit(FRAME, "animal", heldout=heldout).rows["score"]
         assert_allclose(scores, expected["score"], atol=0.01)
     frame, true = prices()
@@ -114,7 +120,7 @@ def test_training_on_a_corrected_sorted_and_shortened_rows_file(audited):
 
 def test_export_keeps_corrected_and_cleared_rows_and_drops_the_other_flagged_ones(audited):
     data, run = audited
-    rows = pd.read_csv(run / "rows.csv", dtype={name: str for name in "abcd"})
+    rows = pd.read_csv(run / "rows.csv", dtype=dict.fromkeys("abcd", str))
     mended, cleared, *dropped = rows["row"][rows["flagged"]]
     rows.loc[mended, "label"], rows.loc[cleared, "flagged"] = TRUE[mended], False
     rows.to_csv(run / "rows.csv", index=False)
@@ -134,3 +140,29 @@ def test_export_of_arrays(tmp_path):
         kept = np.flatnonzero(~run.rows["flagged"])
         assert (clean["source"] == kept).all() and (clean["y"] == y[kept]).all()
         assert (clean["x"] == x[kept]).all()
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_what_a_spreadsheet_does_on_saving_is_no_correction(tmp_path, task):
+    frame, heldout = (
+        FRAME.assign(score=FRAME["animal"] == "cat"),
+        (PROBABILITIES @ [[0, 1], [1, 0], [1, 0]]),
+    )
+    if task == "regression":
+        frame, heldout = FRAME.assign(score=prices()[0]["price"] / 7), prices()[1] / 7
+    data, run = tmp_path / "data.csv", tmp_path / "run"
+    frame.to_csv(data, index=False)
+    flagged = adareg.audit(data, "score", out=run, heldout=heldout).rows["flagged"].sum()
+    saved = pd.read_csv(run / "rows.csv").to_csv(index=False, float_format="%.9g")
+    (run / "rows.csv").write_text(saved.replace("True", "TRUE").replace("False", "FALSE"))
+    assert flagged > 5
+    assert export(run, data, tmp_path / "clean.csv") == (240 - flagged, flagged, 0)
+    again = adareg.audit(run / "rows.csv", "score", heldout=heldout)
+    assert again.metrics["target"]["column"] == "label"
+
+
+def test_export_refuses_data_whose_labels_have_changed_since(audited):
+    data, run = audited
+    FRAME.assign(animal=TRUE).to_csv(data, index=False)
+    with pytest.raises(InputError, match="belongs to other data"):
+        export(run, data, run / "clean.csv")

@@ -173,6 +173,7 @@ def test_class_weights_move_the_predictions():
         ({"data": FRAME[["animal"]]}, "no column to learn from"),
         ({"target": "a", "task": "classification"}, "Classes must recur"),
         ({"task": "regression"}, "is not a number"),
+        ({"data": FRAME.assign(animal=np.r_[1e308, np.arange(239) / 3])}, "row 0: the target"),
         ({"method": "flood+iflood"}, "no method"),
         ({"method": "wordreg", "dropout": 0}, "needs dropout"),
         ({"gamma": 0.5}, "has no gamma"),
@@ -210,3 +211,40 @@ def test_the_interval_against_plain_is_the_usual_one_and_respects_groups():
         compare(lambda rows: gains[rows].mean(), np.arange(40), 20)["interval"][0]
         < result["interval"][0]
     )
+
+
+def test_labels_that_only_look_like_numbers_stay_apart():
+    labels = pd.Series(TRUE).map({"cat": "1.1", "dog": "1.10", "fox": "2.0"})
+    assert np.mean(adareg.fit(FRAME[list("abcd")], labels, **PLAIN).predict(FRAME) == labels) > 0.95
+
+
+@pytest.mark.parametrize(("marker", "given"), [(-1, None), (-999, -999.0), ("pending", "pending")])
+def test_a_marker_for_no_label_does_not_change_the_task(marker, given):
+    labels = [marker if row < 8 else row % 25 for row in range(240)]
+    run = adareg.fit(
+        FRAME.assign(animal=labels), "animal", **PLAIN | {"epochs": 1}, unlabelled=given
+    )
+    assert (run.classes.tolist(), run.metrics["rows"]["labelled"]) == (list(range(25)), 232)
+
+
+def test_a_marker_that_matches_nothing_is_reported():
+    with pytest.warns(DataWarning, match="No label is 'Cat'"):
+        adareg.fit(FRAME, "animal", **PLAIN, unlabelled="Cat")
+
+
+def test_the_test_set_is_measured_on_the_chosen_array(tmp_path):
+    x, classes = blobs()
+    np.savez(tmp_path / "data.npz", x=x, y=(classes + 1) % 3, other=classes)
+    run = adareg.fit(tmp_path / "data.npz", "other", test=tmp_path / "data.npz", **PLAIN)
+    assert run.metrics["test"]["accuracy"] > 0.95
+
+
+def test_without_a_header_new_rows_may_lack_the_target(tmp_path):
+    for name, columns in {"all": ["animal", *"abcd"], "new": [*"abcd"], "short": [*"abc"]}.items():
+        FRAME[columns].to_csv(tmp_path / f"{name}.csv", index=False, header=False)
+    run = adareg.fit(tmp_path / "all.csv", "column_1", **PLAIN)
+    assert_array_equal(
+        run.predict_proba(tmp_path / "new.csv"), run.predict_proba(tmp_path / "all.csv")
+    )
+    with pytest.raises(InputError, match="3 columns and no header"):
+        run.predict(tmp_path / "short.csv")

@@ -90,7 +90,7 @@ def test_nothing_is_overwritten_unasked(copied):
     before = contents(copied)
     with pytest.raises(InputError, match=r"another run.*--overwrite"):
         adareg.fit(FRAME, "animal", out=copied, **PLAIN)
-    with pytest.raises(InputError, match="differs in: method"):
+    with pytest.raises(InputError, match=r"differs in: .*method"):
         adareg.fit(FRAME, "animal", out=copied, resume=True, **PLAIN)
     assert contents(copied) == before
     (copied / "run.json").unlink()
@@ -175,6 +175,8 @@ def test_resuming_either_stage_gives_the_same_run(animal_run, tmp_path, monkeypa
         adareg.fit(FRAME, "animal", **options)
     with pytest.raises(InputError, match="differs in: data"):
         adareg.fit(FRAME[1:], "animal", resume=True, **options)
+    with pytest.raises(InputError, match="differs in: data"):
+        adareg.fit(FRAME.iloc[:, ::-1], "animal", resume=True, **options)
     for _resumed_then_complete in range(2):
         resumed = adareg.fit(FRAME, "animal", resume=True, **options)
         assert_array_equal(resumed.predict_proba(FRAME), animal_run[0].predict_proba(FRAME))

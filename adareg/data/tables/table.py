@@ -90,6 +90,10 @@ class Table:
         options = replace(self._options, missing=(*self.markers, *markers))
         return Table(self.name, self._grid, options)
 
+    def renamed(self, names: Sequence[str]) -> "Table":
+        cells = dict(zip(names, self._grid.cells.values(), strict=True))
+        return Table(self.name, replace(self._grid, cells=cells), self._options)
+
     def place(self, row: int) -> str:
         return f"{self._grid.place_word} {self._grid.places[row]}"
 

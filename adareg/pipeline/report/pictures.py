@@ -42,5 +42,5 @@ def _as_images(examples: np.ndarray, are_pixels: bool) -> np.ndarray | None:
 def _url(image: np.ndarray) -> str:
     buffer = io.BytesIO()
     colours = np.broadcast_to(image, (*image.shape[:2], 3))
-    imsave(buffer, np.ascontiguousarray(colours), format="png", metadata={"Software": None})
+    imsave(buffer, np.ascontiguousarray(colours), format="png")
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
