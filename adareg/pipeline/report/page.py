@@ -40,6 +40,7 @@ def render(
     )
     environment.filters |= {
         "cell": _cell,
+        "chance": lambda score: f"{min(score, 0.999):.1%}",  # An estimate is never certain.
         "count": "{:,}".format,
         "share": "{:.1%}".format,
         "settings": describe_settings,
