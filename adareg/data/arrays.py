@@ -86,8 +86,9 @@ class ArrayEncoder:
 
     @classmethod
     def fit(cls, array: np.ndarray, rows: np.ndarray) -> Self:
-        flat = array[rows].reshape(len(rows), -1)
-        if looks_like_pixels(array[rows]):
+        examples = array[rows]
+        flat = examples.reshape(len(rows), -1)
+        if looks_like_pixels(examples):
             width = flat.shape[1]
             return cls(list(array.shape[1:]), [0.0] * width, [1 / float(np.nanmax(flat))] * width)
         centre, variance = np.empty((2, flat.shape[1]))

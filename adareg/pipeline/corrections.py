@@ -38,13 +38,11 @@ def read_corrections(
     shared = [name for name in data.names if name in table and name not in ROWS_COLUMNS]
     # Spreadsheets rewrite dates and long numbers, so only most columns need agree.
     agree = [_agrees(table, data, name, rows) for name in shared[:COLUMNS_COMPARED]]
-    made_from = (
-        read_manifest(path.parent)["source"] if locate(path.parent, MANIFEST).exists() else None
-    )
-    if (agree and np.mean(agree) < 0.5) or made_from not in (
-        None,
-        source_fingerprint(source, labels.column),
-    ):
+    is_other_data = bool(agree) and np.mean(agree) < 0.5
+    if locate(path.parent, MANIFEST).exists():
+        made_from = read_manifest(path.parent)["source"]
+        is_other_data |= made_from != source_fingerprint(source, labels.column)
+    if is_other_data:
         raise InputError(
             f"{path} belongs to other data: the rows or the labels of {data.name} differ. "
             "Give the file and the target that the run was made from, unchanged."

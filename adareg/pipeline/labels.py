@@ -67,27 +67,24 @@ def find_target(source: Source, target: str | None) -> str:
 def read_labels(table: Table, column: str, settings: Settings) -> Labels:
     markers = tuple(marker for marker in settings.unlabelled or () if marker != "none")
     task = settings.task or detect_task(table.with_markers(markers), column)
+    words = table.words(column)
     warnings = [
         f"No label is {marker!r}, so --unlabelled left nothing out for it."
         for marker in markers
-        if (table.with_markers([marker]).words(column) == table.words(column)).all()
+        if (table.with_markers([marker]).words(column) == words).all()
     ]
     is_open = settings.unlabelled is None and settings.task != "regression"
-    if is_open and minus_one_means_unlabelled(table.words(column)):
+    if is_open and minus_one_means_unlabelled(words):
         if (settings.task or detect_task(table.with_markers(["-1"]), column)) == "classification":
             task, markers = "classification", ("-1",)
             warnings.append(
                 "Read the label -1 as no label. If it is a class, give --unlabelled none."
             )
-    elif (
-        is_open
-        and task == "classification"
-        and set(table.words(column)) - {None} == {"-1", "0", "1"}
-    ):
+    elif is_open and task == "classification" and set(words) - {None} == {"-1", "0", "1"}:
         warnings.append("Read the label -1 as a class. If it means no label, give --unlabelled -1.")
     values = written_targets(table, column, task, markers)
     if task == "classification":
-        warnings += _merged_spellings(values, table.words(column))
+        warnings += _merged_spellings(values, words)
     return Labels(column, task, values, markers, warnings)
 
 

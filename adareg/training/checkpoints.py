@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from adareg.training.members import Outcome
+from adareg.training.network import is_key
 from adareg.training.step import TrainState
 
 
@@ -72,12 +73,8 @@ class Checkpoints:
         return CheckpointManager(self.folder, options=options)
 
 
-def _is_key(leaf: Any) -> bool:
-    return jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
-
-
 def _to_numpy(leaf: Any) -> np.ndarray:
-    return np.asarray(jax.random.key_data(leaf) if _is_key(leaf) else leaf)
+    return np.asarray(jax.random.key_data(leaf) if is_key(leaf) else leaf)
 
 
 def _packed(leaves: Sequence[Any]) -> np.ndarray:
@@ -91,6 +88,6 @@ def _unpacked(packed: np.ndarray, like: Sequence[Any]) -> Iterator[Any]:
         plain = _to_numpy(leaf)
         array: Any = np.frombuffer(packed[start : start + plain.nbytes].tobytes(), plain.dtype)
         array, start = array.reshape(plain.shape), start + plain.nbytes
-        if _is_key(leaf):
+        if is_key(leaf):
             array = jax.random.wrap_key_data(array, impl=jax.random.key_impl(leaf))
         yield array

@@ -125,6 +125,10 @@ def predict(network: Network, variables: Variables, inputs: Any) -> np.ndarray:
     return np.concatenate(outputs)[:count]
 
 
+def is_key(leaf: Any) -> bool:
+    return jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+
+
 def take(arrays: Any, rows: np.ndarray | jax.Array) -> Any:
     return jax.tree.map(lambda array: array[rows], arrays)
 
@@ -141,7 +145,7 @@ def _rekeyed(streams: Any, key: jax.Array) -> Any:
         structure,
         (
             jax.random.split(jax.random.fold_in(key, index), leaf.shape)
-            if jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
+            if is_key(leaf)
             else jnp.zeros(leaf.shape, leaf.dtype)
             for index, leaf in enumerate(leaves)
         ),
