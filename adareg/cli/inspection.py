@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from adareg.data.arrays import looks_like_pixels
-from adareg.data.sources import open_source
+from adareg.data.opening import open_source
 from adareg.data.tables import ReadOptions
 
 

@@ -1,88 +1,41 @@
-"""One type for whatever the user hands in: a file, a data frame or arrays."""
+"""One type for the data, whichever format it came in."""
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from adareg.data.arrays import checked_examples, read_npz
-from adareg.data.tables import ReadOptions, Table, read_table, table_from_frame
-from adareg.data.tables.table import Grid
-from adareg.errors import InputError
+from adareg.data.tables import Table
+
+# The columns of a table of events, unless the user names others.
+SEQUENCE, TIME, MARK = "sequence", "time", "mark"
+
+
+@dataclass(frozen=True)
+class GraphSet:
+    """Nodes and edges are listed graph after graph."""
+
+    node_counts: np.ndarray  # (graphs,), each at least 1.
+    edge_counts: np.ndarray  # (graphs,)
+    edges: np.ndarray  # (edges, 2): sender and receiver, counted from 0 within their graph.
+    node_labels: np.ndarray | None = None  # (nodes,) integers.
+    node_attributes: np.ndarray | None = None  # (nodes, width) floats.
 
 
 @dataclass(frozen=True)
 class Source:
-    """The features are `array` if there is one. The table holds all else, the target included."""
+    """The table has a row for each example. It holds the features, unless an array or graphs do."""
 
     table: Table
     array: np.ndarray | None = None
-    target: str | None = None  # The target's column, if the source itself says which that is.
+    graphs: GraphSet | None = None
+
+    # What the format itself says. The user's settings come first.
+    are_images: bool = False  # The array is uint8, of shape (rows, height, width, 1 or 3).
+    target: str | None = None
+    task: str | None = None  # "classification", "regression" or "events".
+    metric: str | None = None
+    texts: tuple[str, ...] = ()  # A sentence or a pair, which are then the only features.
 
     @property
     def name(self) -> str:
         return self.table.name
-
-
-def open_source(data: Any, options: ReadOptions, targets: Any = None, name: str = "data") -> Source:
-    """`data` is a path, a data frame, an array, or a pair of one of the last two and targets."""
-    if isinstance(data, tuple) and len(data) == 2 and targets is None:
-        data, targets = data
-    if isinstance(data, str | os.PathLike):
-        if targets is not None:
-            raise InputError(f"{data} is a file, so give the name of its target column.")
-        if Path(data).suffix.lower() == ".npz" and options.format is None:
-            return _from_arrays(read_npz(Path(data)), str(data), options)
-        return Source(read_table(Path(data), options))
-
-    if not isinstance(data, pd.DataFrame | dict) and not hasattr(data, "to_pandas"):
-        array = _as_array(data, name)
-        if array.dtype.kind in "biuf":
-            arrays = {"x": array} if targets is None else {"x": array, "y": targets}
-            return _from_arrays(arrays, name, options)
-    table = table_from_frame(data, name, options if targets is None else ReadOptions())
-    if targets is None:
-        return Source(table)
-    column = "y"
-    while column in table:
-        column += "_"
-    frame = table.cells.assign(**{column: _one_per_row(targets, len(table), name)})
-    return Source(table_from_frame(frame, name, options), target=column)
-
-
-def _as_array(data: Any, name: str) -> np.ndarray:
-    if hasattr(data, "toarray"):
-        raise InputError(f"{name} is sparse. Convert it with `.toarray()`.")
-    try:
-        return np.asarray(data)
-    except ValueError as error:
-        raise InputError(f"{name} is not an array ({error}). Give rows of equal length.") from None
-
-
-def _from_arrays(arrays: dict[str, Any], name: str, options: ReadOptions) -> Source:
-    examples = checked_examples(arrays["x"], name)
-    count = len(examples)
-    columns = {
-        key: _one_per_row(values, count, name)
-        for key, values in arrays.items()
-        if key == "y" or (key != "x" and values.shape == (count,))
-    }
-    table = Table(name, Grid(columns, range(count), layout={"format": "arrays"}), options)
-    return Source(table, examples, "y" if "y" in columns else None)
-
-
-def _one_per_row(values: Any, count: int, name: str) -> pd.Series:
-    if isinstance(values, pd.Series) and len(values) == count:
-        return values.reset_index(drop=True)
-    values = np.asarray(values)
-    if values.shape not in {(count,), (count, 1)}:
-        raise InputError(
-            f"{name} has {count:,} rows, so y needs shape ({count},), not {values.shape}. "
-            "Give one target per row; for one-hot labels, use `y.argmax(1)`."
-        )
-    if values.dtype.kind == "S":
-        values = np.char.decode(values, "utf-8", "replace")
-    return pd.Series(values.reshape(count).astype(values.dtype.newbyteorder("=")))

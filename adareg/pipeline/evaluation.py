@@ -7,7 +7,7 @@ import jax
 import numpy as np
 import pandas as pd
 
-from adareg.data.sources import open_source
+from adareg.data.opening import open_source
 from adareg.data.tables import ReadOptions
 from adareg.data.tables.wording import counted, listed
 from adareg.data.targets import Classes

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from adareg.data.arrays import read_npz
-from adareg.data.sources import open_source
+from adareg.data.opening import open_source
 from adareg.data.tables import ReadOptions, write_csv
 from adareg.data.tables.wording import counted
 from adareg.data.targets import LABEL_TYPES

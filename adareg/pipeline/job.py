@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from adareg.data.sources import open_source
+from adareg.data.opening import open_source
 from adareg.data.tables import ReadOptions
 from adareg.data.targets import Classes
 from adareg.errors import DataWarning, InputError

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from adareg.data.sources import Source, open_source
+from adareg.data.opening import open_source
+from adareg.data.sources import Source
 from adareg.data.tables import ReadOptions, read_table, write_csv
 from adareg.data.tables.names import unique_names
 from adareg.data.targets import Classes
