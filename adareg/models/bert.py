@@ -1,0 +1,75 @@
+"""BERT (Devlin et al., 2019) and the encoders of the same form: RoBERTa, XLM-R and MiniLM."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+
+from adareg.errors import InputError
+from adareg.models.transformer import SMALL_NORMAL, EncoderConfig, encoder_blocks, layer_norm
+
+
+@dataclass(frozen=True)
+class BertConfig(EncoderConfig):
+    vocabulary_size: int = 30522
+    max_length: int = 512
+    num_segments: int = 2
+    pooling: Literal["cls", "mean"] = "cls"  # What the head reads. Bare features are the mean.
+
+    def __post_init__(self) -> None:
+        if self.pooling not in ("cls", "mean"):
+            raise InputError(f"Pooling is 'cls' or 'mean', not {self.pooling!r}.")
+
+    def __call__(self, rngs: nnx.Rngs) -> "Bert":
+        return Bert(self, rngs)
+
+
+class TokenEmbeddings(nnx.Module):
+    def __init__(self, config: BertConfig, rngs: nnx.Rngs) -> None:
+        table = partial(nnx.Embed, features=config.width, embedding_init=SMALL_NORMAL, rngs=rngs)
+        self.tokens = table(config.vocabulary_size)
+        self.positions = table(config.max_length)
+        self.segments = table(config.num_segments)
+        self.norm = layer_norm(config.width, config.norm_epsilon, rngs)
+        self.dropout = nnx.Dropout(config.dropout, rngs=rngs)
+
+    def __call__(self, tokens: jax.Array, segments: jax.Array) -> jax.Array:
+        length, limit = tokens.shape[1], self.positions.num_embeddings
+        if length > limit:
+            raise InputError(
+                f"The model takes {limit} tokens at most, not {length}. Truncate them."
+            )
+        positions = self.positions(jnp.arange(length)[None])
+        # RoBERTa has one segment for both texts of a pair, and so the lookup ignores the ids.
+        return self.dropout(self.norm(self.tokens(tokens) + self.segments(segments) + positions))
+
+
+class Bert(nnx.Module):
+    """Takes `{"tokens", "segments", "present"}`, each `(batch, length)` and padded on the right."""
+
+    def __init__(self, config: BertConfig, rngs: nnx.Rngs) -> None:
+        self.config = config
+        self.embeddings = TokenEmbeddings(config, rngs)
+        self.blocks = encoder_blocks(config, rngs, norm_first=False)
+        linear = partial(nnx.Linear, config.width, kernel_init=SMALL_NORMAL, rngs=rngs)
+        self.pooler = (
+            linear(config.width) if config.num_outputs and config.pooling == "cls" else None
+        )
+        if config.num_outputs:
+            self.dropout = nnx.Dropout(config.dropout, rngs=rngs)
+            self.head = linear(config.num_outputs)
+
+    def __call__(self, inputs: dict[str, jax.Array]) -> jax.Array:
+        present = inputs["present"]
+        x = self.embeddings(inputs["tokens"], inputs["segments"])
+        for block in self.blocks:
+            x = block(x, present[:, None])
+        if self.pooler is None:
+            counts = jnp.maximum(present.sum(axis=1, keepdims=True), 1)
+            features = jnp.sum(x, axis=1, where=present[..., None]) / counts
+        else:
+            features = jnp.tanh(self.pooler(x[:, 0]))
+        return self.head(self.dropout(features)) if self.config.num_outputs else features

@@ -1,0 +1,136 @@
+"""Fits the tensors of a checkpoint to a network, and accounts for every one."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from flax import nnx
+
+from adareg.errors import InputError
+from adareg.models.bert import BertConfig
+from adareg.models.pretrained.configs import Config, describe
+from adareg.models.pretrained.layouts import Layout
+from adareg.models.pretrained.source import (
+    DESCRIPTION_FILES,
+    WEIGHT_FILES,
+    folder_with,
+    read_tensors,
+)
+from adareg.models.pretrained.tokenizer import read_tokenizer
+from adareg.models.vit import ViTConfig
+
+Arrays = dict[str, np.ndarray]
+
+
+class Pretrained(NamedTuple):
+    config: Config
+    weights: Arrays  # By path, as in "blocks/0/attention/query/kernel".
+    tokenizer: str | None  # The text of a tokenizer.json, for text models.
+
+
+def load_pretrained(
+    name_or_folder: str, num_outputs: int | None, *, image_size: int | None = None
+) -> Pretrained:
+    """Reads a checkpoint from a folder, or from Hugging Face by its name or one of `ALIASES`.
+
+    The weights leave out the head, and BERT's pooler if the checkpoint has none: those start fresh.
+    `num_outputs=0` gives a network of features. None keeps the checkpoint's classifier, if any.
+    """
+    # The small files come first, so that a model which cannot be used is not downloaded.
+    folder = folder_with(name_or_folder, DESCRIPTION_FILES)
+    config, layout = describe(folder)
+    tokenizer = None
+    if isinstance(config, BertConfig):
+        tokenizer = read_tokenizer(folder, config.vocabulary_size)
+    resized = _with_image_size(config, image_size)
+
+    folder = folder_with(name_or_folder, WEIGHT_FILES)
+    tensors = _by_path(read_tensors(folder), layout, folder)
+    if layout.unused_positions and "embeddings/positions/weight" in tensors:
+        positions = tensors["embeddings/positions/weight"]
+        tensors["embeddings/positions/weight"] = positions[layout.unused_positions :]
+    if num_outputs is None:
+        num_outputs = len(tensors.get("head/weight", ()))
+    else:
+        tensors = _without("head", tensors)
+    config = replace(config, num_outputs=num_outputs)
+    weights = _fitted(tensors, config, folder)
+    if isinstance(config, ViTConfig) and isinstance(resized, ViTConfig):
+        positions = weights["embeddings/positions"]
+        weights["embeddings/positions"] = _regridded(positions, config.grid_size, resized.grid_size)
+    return Pretrained(replace(resized, num_outputs=num_outputs), weights, tokenizer)
+
+
+def _with_image_size(config: Config, image_size: int | None) -> Config:
+    if image_size is None:
+        return config
+    if isinstance(config, BertConfig):
+        raise InputError("A text model has no image size. Leave it out, or choose an image model.")
+    if image_size < 1:
+        raise InputError(f"The image size must be a positive number of pixels, not {image_size}.")
+    return replace(config, image_size=image_size)
+
+
+def _by_path(tensors: Arrays, layout: Layout, folder: Path) -> Arrays:
+    paths = {name: layout.path(name) for name in tensors if not layout.drops(name)}
+    _refuse(folder, "has weights of an unknown kind", [name for name in paths if not paths[name]])
+    sources = {path: name for name, path in paths.items() if path}
+    _refuse(folder, "has two weights for one place", paths.keys() - sources.values())
+    return {path: tensors[name] for path, name in sources.items()}
+
+
+def _fitted(tensors: Arrays, config: Config, folder: Path) -> Arrays:
+    model = nnx.eval_shape(lambda: config(nnx.Rngs(0)))
+    state = nnx.to_flat_state(nnx.state(model, (nnx.Param, nnx.BatchStat)))
+    shapes = {"/".join(map(str, path)): variable.shape for path, variable in state}
+    if "pooler/kernel" not in shapes:
+        tensors = _without("pooler", tensors)
+    if "head/weight" not in tensors:
+        for fresh in {"head", "pooler"} - {path.split("/")[0] for path in tensors}:
+            shapes = _without(fresh, shapes)
+
+    paths = {re.sub("/(kernel|scale|embedding)$", "/weight", path): path for path in shapes}
+    _refuse(folder, "has weights that its config has no place for", tensors.keys() - paths.keys())
+    _refuse(folder, "lacks weights", paths.keys() - tensors.keys())
+    weights = {path: _converted(path, tensors[name]) for name, path in paths.items()}
+    misfits = [
+        f"{path} is {weights[path].shape} and not {shape}"
+        for path, shape in shapes.items()
+        if weights[path].shape != shape
+    ]
+    _refuse(folder, "has weights of the wrong shape", misfits)
+    return weights
+
+
+def _converted(path: str, tensor: np.ndarray) -> np.ndarray:
+    if path.endswith("/kernel"):
+        # PyTorch orders the axes as (out, in, *window), and Flax as (*window, in, out).
+        tensor = tensor.transpose(2, 3, 1, 0) if tensor.ndim == 4 else tensor.T
+    if path == "embeddings/patches/kernel":
+        tensor = tensor.reshape(-1, tensor.shape[-1])
+    return np.ascontiguousarray(tensor, np.float32)
+
+
+def _regridded(positions: np.ndarray, old: int, new: int) -> np.ndarray:
+    """Interpolates the positions of the patches, and keeps that of the class token."""
+    grid = jax.image.resize(
+        positions[0, 1:].reshape(old, old, -1), (new, new, positions.shape[-1]), "cubic"
+    )
+    return np.concatenate([positions[:, :1], np.reshape(grid, (1, new * new, -1))], axis=1)
+
+
+def _without(layer: str, by_path: dict[str, Any]) -> dict[str, Any]:
+    return {path: value for path, value in by_path.items() if not path.startswith(f"{layer}/")}
+
+
+def _refuse(folder: Path, problem: str, culprits: Collection[str]) -> None:
+    if culprits:
+        more = f" and {len(culprits) - 3} more" if len(culprits) > 3 else ""
+        raise InputError(
+            f"{folder} {problem}: {', '.join(sorted(culprits)[:3])}{more}. Check that config.json "
+            "and the weights come from one model, saved as an encoder or a classifier."
+        )

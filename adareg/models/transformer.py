@@ -1,0 +1,114 @@
+"""The transformer block that the text, image and event networks share.
+
+Attention weights get no dropout: they have no fixed units for a worst-case mask to choose from.
+"""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+
+from adareg.errors import InputError
+
+SMALL_NORMAL = nnx.initializers.normal(0.02)  # How BERT and ViT start their embeddings and heads.
+
+
+@dataclass(frozen=True)
+class EncoderConfig:
+    """What BERT and ViT have in common. The defaults are the base size of both."""
+
+    num_outputs: int
+    width: int = 768
+    depth: int = 12
+    heads: int = 12
+    hidden_width: int = 3072
+    dropout: float = 0.1
+    norm_epsilon: float = 1e-12
+
+    @property
+    def feature_width(self) -> int:
+        return self.width
+
+
+def layer_norm(width: int, epsilon: float, rngs: nnx.Rngs) -> nnx.LayerNorm:
+    # The one-pass variance loses digits to the outliers of pretrained encoders.
+    return nnx.LayerNorm(width, epsilon=epsilon, use_fast_variance=False, rngs=rngs)
+
+
+class SelfAttention(nnx.Module):
+    """Maps `(batch, length, width)` to the same shape.
+
+    `mask` is true where a query may see a key, and has the shape `(batch, queries, keys)`.
+    Either of its first two axes may have size 1.
+    """
+
+    def __init__(self, width: int, heads: int, rngs: nnx.Rngs) -> None:
+        if width % heads:
+            raise InputError(f"The width, {width}, must be a multiple of the {heads} heads.")
+        self.heads = heads
+        self.query = nnx.Linear(width, width, rngs=rngs)
+        self.key = nnx.Linear(width, width, rngs=rngs)
+        self.value = nnx.Linear(width, width, rngs=rngs)
+        self.output = nnx.Linear(width, width, rngs=rngs)
+
+    def __call__(self, x: jax.Array, mask: jax.Array | None = None) -> jax.Array:
+        rows = jax.lax.collapse(x, 0, 2)
+        query, key, value = (
+            layer(rows).reshape(*x.shape[:2], self.heads, -1).swapaxes(1, 2)
+            for layer in (self.query, self.key, self.value)
+        )
+        scores = query @ key.swapaxes(2, 3) * query.shape[-1] ** -0.5
+        if mask is not None:
+            # Finite, so that a row of nothing but padding gives no NaN.
+            scores = jnp.where(mask[:, None], scores, jnp.finfo(scores.dtype).min)
+        mixed = jax.nn.softmax(scores) @ value
+        return self.output(mixed.swapaxes(1, 2).reshape(rows.shape)).reshape(x.shape)
+
+
+class FeedForward(nnx.Module):
+    def __init__(self, width: int, hidden_width: int, rngs: nnx.Rngs) -> None:
+        self.hidden = nnx.Linear(width, hidden_width, rngs=rngs)
+        self.output = nnx.Linear(hidden_width, width, rngs=rngs)
+
+    def __call__(self, x: jax.Array) -> jax.Array:
+        hidden = self.hidden(jax.lax.collapse(x, 0, 2))
+        return self.output(hidden * (0.5 + 0.5 * jax.lax.erf(hidden * 0.5**0.5))).reshape(x.shape)
+
+
+class Block(nnx.Module):
+    """Attention, then a feed-forward layer. ViT normalises before each, and BERT after."""
+
+    def __init__(
+        self,
+        width: int,
+        heads: int,
+        hidden_width: int,
+        dropout: float,
+        rngs: nnx.Rngs,
+        *,
+        norm_first: bool,
+        epsilon: float = 1e-5,
+    ) -> None:
+        self.norm_first = norm_first
+        self.attention = SelfAttention(width, heads, rngs)
+        self.attention_dropout = nnx.Dropout(dropout, rngs=rngs)
+        self.attention_norm = layer_norm(width, epsilon, rngs)
+        self.feed_forward = FeedForward(width, hidden_width, rngs)
+        self.feed_forward_dropout = nnx.Dropout(dropout, rngs=rngs)
+        self.feed_forward_norm = layer_norm(width, epsilon, rngs)
+
+    def __call__(self, x: jax.Array, mask: jax.Array | None = None) -> jax.Array:
+        if self.norm_first:
+            x = x + self.attention_dropout(self.attention(self.attention_norm(x), mask))
+            return x + self.feed_forward_dropout(self.feed_forward(self.feed_forward_norm(x)))
+        x = self.attention_norm(x + self.attention_dropout(self.attention(x, mask)))
+        return self.feed_forward_norm(x + self.feed_forward_dropout(self.feed_forward(x)))
+
+
+def encoder_blocks(config: EncoderConfig, rngs: nnx.Rngs, *, norm_first: bool) -> nnx.List[Block]:
+    sizes = (config.width, config.heads, config.hidden_width)
+    return nnx.List(
+        Block(*sizes, config.dropout, rngs, norm_first=norm_first, epsilon=config.norm_epsilon)
+        for _ in range(config.depth)
+    )

@@ -1,0 +1,80 @@
+"""Vision transformers (Dosovitskiy et al., 2021)."""
+
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+
+from adareg.errors import InputError
+from adareg.models.pixels import patches, prepare
+from adareg.models.transformer import SMALL_NORMAL, EncoderConfig, encoder_blocks, layer_norm
+
+
+@dataclass(frozen=True)
+class ViTConfig(EncoderConfig):
+    patch_size: int = 16
+    channels: int = 3
+    image_size: int = 224
+    mean: tuple[float, ...] = (0.5,)
+    std: tuple[float, ...] = (0.5,)
+
+    def __post_init__(self) -> None:
+        if self.image_size <= 0 or self.image_size % self.patch_size:
+            nearest = max(round(self.image_size / self.patch_size), 1) * self.patch_size
+            raise InputError(
+                f"This ViT cuts images into patches of {self.patch_size} pixels, so it cannot "
+                f"take an image size of {self.image_size}. Use a multiple, such as {nearest}."
+            )
+
+    @property
+    def grid_size(self) -> int:
+        return self.image_size // self.patch_size
+
+    def __call__(self, rngs: nnx.Rngs) -> "ViT":
+        return ViT(self, rngs)
+
+
+VITS = {
+    "vit-b16": ViTConfig(1000),
+    "vit-l16": ViTConfig(1000, width=1024, depth=24, heads=16, hidden_width=4096),
+}
+
+
+class PatchEmbeddings(nnx.Module):
+    """The class token, then the patches row by row, each with its position added."""
+
+    def __init__(self, config: ViTConfig, rngs: nnx.Rngs) -> None:
+        self.patch_size, width = config.patch_size, config.width
+        self.patches = nnx.Linear(config.patch_size**2 * config.channels, width, rngs=rngs)
+        self.class_token = nnx.Param(SMALL_NORMAL(rngs.params(), (1, 1, width)))
+        self.positions = nnx.Param(SMALL_NORMAL(rngs.params(), (1, 1 + config.grid_size**2, width)))
+        self.dropout = nnx.Dropout(config.dropout, rngs=rngs)
+
+    def __call__(self, images: jax.Array) -> jax.Array:
+        x = self.patches(jax.lax.collapse(patches(images, self.patch_size), 1, 3))
+        first = jnp.broadcast_to(self.class_token[...], x[:, :1].shape)
+        return self.dropout(jnp.concatenate([first, x], axis=1) + self.positions[...])
+
+
+class ViT(nnx.Module):
+    """Takes images of shape `(batch, height, width, 1 or 3)`, in 0..1."""
+
+    def __init__(self, config: ViTConfig, rngs: nnx.Rngs) -> None:
+        self.config = config
+        self.embeddings = PatchEmbeddings(config, rngs)
+        self.blocks = encoder_blocks(config, rngs, norm_first=True)
+        self.norm = layer_norm(config.width, config.norm_epsilon, rngs)
+        if config.num_outputs:
+            self.head = nnx.Linear(
+                config.width, config.num_outputs, kernel_init=SMALL_NORMAL, rngs=rngs
+            )
+
+    def __call__(self, images: jax.Array) -> jax.Array:
+        config = self.config
+        shape = (config.image_size, config.image_size, config.channels)
+        x = self.embeddings(prepare(images, shape, config.mean, config.std))
+        for block in self.blocks:
+            x = block(x)
+        features = self.norm(x[:, 0])
+        return self.head(features) if config.num_outputs else features
