@@ -1,14 +1,18 @@
-"""Opens whatever the user hands in: a file, a data frame or arrays."""
+"""Opens whatever the user hands in: a file, a folder, a named set, a data frame or arrays."""
 
 import os
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from adareg.data.arrays import checked_examples, read_npz
-from adareg.data.sources import Source
+from adareg.data.formats.detection import READERS, detect
+from adareg.data.formats.files import Files
+from adareg.data.formats.named import locate
+from adareg.data.formats.request import Request, split_part
+from adareg.data.sources import MARK, SEQUENCE, TIME, Source
 from adareg.data.tables import ReadOptions, Table, read_table, table_from_frame
 from adareg.data.tables.table import Grid
 from adareg.errors import InputError
@@ -21,9 +25,7 @@ def open_source(data: Any, options: ReadOptions, targets: Any = None, name: str 
     if isinstance(data, str | os.PathLike):
         if targets is not None:
             raise InputError(f"{data} is a file, so give the name of its target column.")
-        if Path(data).suffix.lower() == ".npz" and options.format is None:
-            return _from_arrays(read_npz(Path(data)), str(data), options)
-        return Source(read_table(Path(data), options))
+        return _with_events(_from_address(os.fspath(data), options))
 
     if not isinstance(data, pd.DataFrame | dict) and not hasattr(data, "to_pandas"):
         array = _as_array(data, name)
@@ -32,12 +34,33 @@ def open_source(data: Any, options: ReadOptions, targets: Any = None, name: str 
             return _from_arrays(arrays, name, options)
     table = table_from_frame(data, name, options if targets is None else ReadOptions())
     if targets is None:
-        return Source(table)
+        return _with_events(Source(table))
     column = "y"
     while column in table:
         column += "_"
     frame = table.cells.assign(**{column: _one_per_row(targets, len(table), name)})
     return Source(table_from_frame(frame, name, options), target=column)
+
+
+def _from_address(address: str, options: ReadOptions) -> Source:
+    place, part = split_part(address)
+    request = Request(address, Files(locate(place, options.data_dir)), part, options)
+    file_format = options.format or detect(request.files)
+    if options.labels is not None and file_format != "cifar":
+        raise InputError(f"--labels gives CIFAR-N's labels, but {address} is not CIFAR. Drop it.")
+    if file_format in READERS:
+        return READERS[file_format](request)
+    request.require_whole()
+    if file_format == "arrays":
+        return _from_arrays(read_npz(request.files.path), address, options)
+    return Source(read_table(request.files.path, options))
+
+
+def _with_events(source: Source) -> Source:
+    names = set(source.table.names)
+    if source.task or source.array is not None or names - {MARK} != {SEQUENCE, TIME}:
+        return source
+    return replace(source, task="events", target=MARK if MARK in names else None)
 
 
 def _as_array(data: Any, name: str) -> np.ndarray:

@@ -44,13 +44,14 @@ class StoredColumn:
 class WrittenColumn:
     """Cells of text. Each distinct cell is parsed once, and `codes` maps rows to them."""
 
-    def __init__(self, cells: pd.Series, options: ReadOptions) -> None:
-        self.options = options
+    def __init__(self, cells: pd.Series, options: ReadOptions, exact: bool = False) -> None:
+        self.options, self.exact = options, exact
         self.codes, distinct = pd.factorize(cells.fillna(""))
         self.distinct = spelling.tidy(pd.Series(distinct, dtype="str"))
         self.counts = np.bincount(self.codes, minlength=len(distinct))
         markers = [marker.strip() for marker in options.missing or ()]
-        self.blank = self.distinct.isin([*spelling.ALWAYS_MISSING, *markers]).to_numpy(bool)
+        blanks = [""] if exact else spelling.ALWAYS_MISSING
+        self.blank = self.distinct.isin([*blanks, *markers]).to_numpy(bool)
         if (numbers := marker_numbers(markers)).size:
             self.blank = self.blank | np.isin(
                 self.numbers.readings[options.decimal or "."], numbers
@@ -89,6 +90,8 @@ class WrittenColumn:
         return fitting[0] if len(fitting) == 1 else None
 
     def labels(self) -> np.ndarray:
+        if self.exact:
+            return np.where(self.blank, np.array(None), self.distinct.to_numpy(object))[self.codes]
         # Programs write the codes of a column with gaps as 1.0, 2.0.
         words = self.distinct.str.replace(r"^(-?[0-9]+)\.0$", r"\1", regex=True)
         labels = words.to_numpy(object, copy=True)
@@ -111,7 +114,7 @@ def marker_numbers(markers: Sequence[str]) -> np.ndarray:
     return numbers.dropna().to_numpy(float)
 
 
-def make_column(cells: Any, options: ReadOptions) -> StoredColumn | WrittenColumn:
+def make_column(cells: Any, options: ReadOptions, exact: bool) -> StoredColumn | WrittenColumn:
     if isinstance(cells, np.ndarray):
         return StoredColumn(cells, "number", options)
     if cells.dtype == object:
@@ -122,4 +125,4 @@ def make_column(cells: Any, options: ReadOptions) -> StoredColumn | WrittenColum
         return StoredColumn(cells, "date", options)
     if not isinstance(cells.dtype, pd.StringDtype):
         cells = [spelling.cell_text(cell, options.decimal) for cell in cells.astype(object)]
-    return WrittenColumn(pd.Series(cells, dtype="str"), options)
+    return WrittenColumn(pd.Series(cells, dtype="str"), options, exact)

@@ -1,13 +1,19 @@
 """What the user can say about a file, where detection is not enough."""
 
 import codecs
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from adareg.errors import InputError
 
 KINDS = ("number", "category", "text", "date", "id")
-FORMATS = ("csv", "tsv", "parquet", "xlsx", "jsonl")
+TABLE_FORMATS = ("csv", "tsv", "parquet", "xlsx", "jsonl", "arff")
+FORMATS = (
+    *TABLE_FORMATS,
+    *("arrays", "images", "idx", "cifar", "svhn", "tu", "dgcnn", "glue"),
+    *("rmtpp", "easytpp", "ifl-tpp", "tritpp", "meta-tpp"),
+)
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 CHARACTER_NAMES = {
     "tab": "\t",
@@ -35,6 +41,9 @@ class ReadOptions:
     sheet: str | int | None = None
     missing: tuple[str, ...] | None = None
     kinds: Mapping[str, str] | None = None
+    image_size: int | None = None  # The side to which a folder's images are scaled and cropped.
+    labels: str | None = None  # A CIFAR-N file.
+    data_dir: str | None = None  # Where named sets are.
 
     def __post_init__(self) -> None:
         for field in ("separator", "decimal"):
@@ -42,6 +51,9 @@ class ReadOptions:
             object.__setattr__(self, field, CHARACTER_NAMES.get(value, value))
         if isinstance(self.missing, str):
             object.__setattr__(self, "missing", (self.missing,))
+        for field in ("labels", "data_dir"):  # Options are stored as JSON.
+            if isinstance(value := getattr(self, field), os.PathLike):
+                object.__setattr__(self, field, os.fspath(value))
         check_choice("--format", self.format, FORMATS)
         check_choice("--decimal", self.decimal, (".", ","))
         check_choice("--date-order", self.date_order, DATE_ORDERS)
@@ -53,6 +65,10 @@ class ReadOptions:
             )
         if self.skip_rows is not None and self.skip_rows < 0:
             raise InputError(f"--skip-rows cannot be {self.skip_rows}. Give 0 or more.")
+        if self.image_size is not None and not (
+            isinstance(self.image_size, int) and self.image_size > 0
+        ):
+            raise InputError(f"--image-size cannot be {self.image_size!r}. Give 1 or more pixels.")
         if self.encoding is not None:
             try:
                 "".encode(codecs.lookup(self.encoding).name)

@@ -6,7 +6,7 @@ from pathlib import Path
 from adareg.data.tables.charset import decode
 from adareg.data.tables.delimited import read_delimited
 from adareg.data.tables.json_lines import read_json_lines
-from adareg.data.tables.options import DETECT, ReadOptions
+from adareg.data.tables.options import DETECT, TABLE_FORMATS, ReadOptions, check_choice
 from adareg.data.tables.parquet import read_parquet
 from adareg.data.tables.sizes import check_cells
 from adareg.data.tables.source import Source, binary_format, load
@@ -16,8 +16,11 @@ from adareg.data.tables.workbook import read_workbook
 
 def read_table(path: str | Path, options: ReadOptions = DETECT) -> Table:
     """Detects whatever `options` leaves open, and raises `InputError` where it cannot."""
-    name = str(path)
-    source = load(Path(path))
+    return Table(str(path), read_grid(load(Path(path)), str(path), options), options)
+
+
+def read_grid(source: Source, name: str, options: ReadOptions) -> Grid:
+    check_choice("The format of a table", options.format, TABLE_FORMATS)
     file_format = options.format or binary_format(source, name)
     if file_format == "parquet":
         grid = read_parquet(source.content, name)
@@ -29,7 +32,7 @@ def read_table(path: str | Path, options: ReadOptions = DETECT) -> Table:
     grid.layout = {"format": grid.layout["format"], **grid.layout}
     if source.compression:
         grid.layout["compression"] = source.compression
-    return Table(name, grid, options)
+    return grid
 
 
 def read_text(source: Source, name: str, options: ReadOptions) -> Grid:

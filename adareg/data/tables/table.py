@@ -39,9 +39,10 @@ class Grid:
     layout: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     unnamed_first_column: bool = False
-    stored_fractions: Collection[
-        str
-    ] = ()  # Cells such as 1.234 whose point is known to be decimal.
+    # Cells such as 1.234 whose point is known to be decimal.
+    stored_fractions: Collection[str] = ()
+    # What the format declares. The cells of a declared category are names, to be taken as written.
+    kinds: dict[str, str] = field(default_factory=dict)
 
 
 class Table:
@@ -52,7 +53,8 @@ class Table:
         self._grid, self._options = grid, options
         self._columns: dict[str, StoredColumn | WrittenColumn] = {}
         self._types: dict[str, str | None] = {}
-        self._kinds = dict(options.kinds or {})
+        self._stated_kinds = {**grid.kinds, **(options.kinds or {})}
+        self._kinds = dict(self._stated_kinds)
         self._styles: dict[str, set[str]] = {}
         for column in self._kinds:
             self.require(column)
@@ -92,7 +94,9 @@ class Table:
 
     def renamed(self, names: Sequence[str]) -> "Table":
         cells = dict(zip(names, self._grid.cells.values(), strict=True))
-        return Table(self.name, replace(self._grid, cells=cells), self._options)
+        new = dict(zip(self.names, names, strict=True))
+        declared = {new[name]: kind for name, kind in self._grid.kinds.items()}
+        return Table(self.name, replace(self._grid, cells=cells, kinds=declared), self._options)
 
     def place(self, row: int) -> str:
         return f"{self._grid.place_word} {self._grid.places[row]}"
@@ -175,7 +179,8 @@ class Table:
     def _column(self, name: str) -> StoredColumn | WrittenColumn:
         if name not in self._columns:
             self.require(name)
-            self._columns[name] = make_column(self._grid.cells[name], self._options)
+            exact = self._grid.kinds.get(name) == "category"
+            self._columns[name] = make_column(self._grid.cells[name], self._options, exact)
         return self._columns[name]
 
     def _type(self, name: str) -> str | None:
@@ -185,7 +190,7 @@ class Table:
 
     def _holds_words(self, name: str) -> bool:
         """Unlike numeric codes, among which a dash or n/a is no label."""
-        is_stated = name in (self._options.kinds or {})
+        is_stated = name in self._stated_kinds
         return self.kind(name) not in ("number", "date") and (is_stated or not self._type(name))
 
     def _detect_kind(self, name: str) -> str:
@@ -263,7 +268,8 @@ class Table:
             infinite = counted(column.infinite, "infinite value")
             return [f"Column {shown(name)}: read {infinite} as missing."] * bool(column.infinite)
         if self._holds_words(name):
-            return remarks_on_labels(name, column) if kind == "category" else []
+            is_typed = kind == "category" and not column.exact
+            return remarks_on_labels(name, column) if is_typed else []
         notes = []
         if len(markers := column.distinct[~column.filled & (column.distinct != "")]):
             notes.append(f"Column {shown(name)}: read {listed(markers.tolist())} as missing.")

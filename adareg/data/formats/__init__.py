@@ -1,0 +1,1 @@
+"""Readers of images, graphs, event sequences, GLUE and named data sets."""
