@@ -9,7 +9,7 @@ import numpy as np
 
 from adareg import kl_consistency, run_with_masks, wordreg, worst_case_mask
 from adareg.training import Examples, Member, Schedule, Variables, train
-from adareg.training.network import take
+from adareg.data.batching import take
 from experiments.reference_mlp import BATCH_SIZE, ROWS, SIGMA, TRAINER, load_examples
 
 BATCHES, WARM_UP = 300, 100

@@ -11,13 +11,12 @@ from flax import linen, nnx
 from numpy.typing import ArrayLike
 
 from adareg.data.repeats import row_keys
-from adareg.data.splits import assign_folds, joined_groups, set_aside, strata_of
+from adareg.data.splits import assign_folds, joined_groups, strata_of
 from adareg.errors import DataWarning, InputError
+from adareg.heldout.auxiliaries import out_of_fold
 from adareg.heldout.predictions import HeldOut, example_ids, task_for
-from adareg.training import Checkpoints, Examples, Member, Schedule, Trainer, train
-from adareg.training.network import as_network, predict, take
+from adareg.training import Examples, Schedule, Trainer, as_network
 
-EARLY_STOPPING_PARTS = 10
 DEFAULT_OPTIMISER = optax.adam(1e-3)
 
 
@@ -34,6 +33,7 @@ def cross_fit(
     epochs: int = 100,
     batch_size: int = 128,
     patience: int = 10,
+    retrain: str | None = None,
     strategy: str = "auto",
     seed: int = 0,
     progress: bool = False,
@@ -56,6 +56,9 @@ def cross_fit(
         epochs: The most that a fold trains for.
         batch_size: Examples per step.
         patience: A fold stops after this many epochs without a lower loss.
+        retrain: Saves time with fine-tuned auxiliaries (AdaFlood, section 3.3). One model trains
+            on all examples, and each fold resets and retrains only the `"last"` layer, or all from
+            a path such as `"blocks/2"` on. The frozen layers have seen the examples they score.
         strategy: `"vmap"` over folds, `"shard_map"` over devices, `"in_turn"`, or `"auto"`.
         seed: For the folds, the first weights, the batches and dropout.
         progress: Show a progress bar.
@@ -81,52 +84,10 @@ def cross_fit(
         together,
         Schedule(epochs, batch_size, patience, strategy=strategy),
         seed,
+        retrain=retrain,
         title="Held-out folds" if progress else None,
     )
     return HeldOut.from_predictions(predictions, inputs, targets, task=task, ids=ids, folds=folds)
-
-
-def out_of_fold(
-    trainer: Trainer,
-    examples: Examples,
-    folds: np.ndarray,
-    groups: np.ndarray,
-    schedule: Schedule,
-    seed: int,
-    *,
-    learn_from: np.ndarray | None = None,
-    stop_on: np.ndarray | None = None,
-    checkpoints: Checkpoints | None = None,
-    title: str | None = None,
-) -> np.ndarray:
-    """Outputs for every example.
-
-    A fold trains on the other folds' part of the rows `learn_from`, by default all. It stops early
-    on their part of the rows `stop_on`, or without any, on a share of its training rows.
-    """
-    scored = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
-    members = []
-    for index, own in enumerate(scored):
-        rows = np.setdiff1d(np.arange(len(folds)) if learn_from is None else learn_from, own)
-        if not len(rows):
-            raise InputError("A fold has no rows left to train on. Give more rows or more groups.")
-        stopping_rows = rows[:0] if stop_on is None else np.setdiff1d(stop_on, own)
-        if not len(stopping_rows):
-            strata = strata_of(examples.targets[rows], trainer.task.name == "classification")
-            aside = set_aside(EARLY_STOPPING_PARTS, strata, groups[rows], seed)
-            rows, stopping_rows = rows[~aside], rows[aside]
-        members.append(Member(seed + 1 + index, rows, stopping_rows))
-
-    outcomes = train(trainer, examples, members, schedule, checkpoints=checkpoints, title=title)
-    outputs = []
-    for index, (outcome, own) in enumerate(zip(outcomes, scored, strict=True)):
-        if outcome.diverged:
-            raise InputError(
-                f"The loss of fold {index} turned NaN in epoch {len(outcome.history) + 1}. "
-                "Lower the learning rate, and check the inputs for NaN and very large values."
-            )
-        outputs.append(predict(trainer.network, outcome.variables, take(examples.inputs, own)))
-    return np.concatenate(outputs)[np.argsort(np.concatenate(scored))]
 
 
 def _checked_inputs(inputs: Any, count: int) -> Any:

@@ -2,6 +2,7 @@
 
 from adareg.tasks.base import Metric, Task
 from adareg.tasks.classification import Classification
+from adareg.tasks.events import Events
 from adareg.tasks.regression import Regression
 
-__all__ = ["Classification", "Metric", "Regression", "Task"]
+__all__ = ["Classification", "Events", "Metric", "Regression", "Task"]

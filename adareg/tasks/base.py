@@ -9,7 +9,7 @@ from jax.typing import ArrayLike
 
 
 class Metric(NamedTuple):
-    measure: Callable[[np.ndarray, np.ndarray], float]  # Of outputs and targets, on the host.
+    measure: Callable[[np.ndarray, np.ndarray], float]  # Of digests and targets, on the host.
     higher_is_better: bool = False
 
 
@@ -23,7 +23,14 @@ class Task(Protocol):
     def num_outputs(self) -> int: ...
 
     @property
+    def floods_sequences(self) -> bool:
+        """Whether a sequence's rows are flooded as one, by their summed losses and levels."""
+
+    @property
     def metrics(self) -> Mapping[str, Metric]: ...
+
+    def digest(self, outputs: jax.Array, targets: jax.Array | None) -> jax.Array:
+        """What is kept of a network's outputs, for the metrics and the levels."""
 
     def loss(self, outputs: jax.Array, targets: jax.Array) -> jax.Array:
         """One loss per example."""

@@ -30,6 +30,12 @@ def macro_f1(logits: np.ndarray, labels: np.ndarray) -> float:
     return float(np.mean(2 * hits[present] / (labelled + predicted)[present]))
 
 
+def matthews(logits: np.ndarray, labels: np.ndarray) -> float:
+    hits, labelled, predicted = (each / len(labels) for each in _class_counts(logits, labels))
+    variances = (1 - labelled @ labelled) * (1 - predicted @ predicted)
+    return float((hits.sum() - labelled @ predicted) / variances**0.5) if variances > 0 else 0.0
+
+
 def nll(logits: np.ndarray, labels: np.ndarray) -> float:
     return float(-log_softmax(logits.astype(float), -1)[np.arange(len(labels)), labels].mean())
 
@@ -74,6 +80,7 @@ class Classification:
     class_weights: tuple[float, ...] = ()  # For the metrics. The step weights examples itself.
 
     name: ClassVar[str] = "classification"
+    floods_sequences: ClassVar[bool] = False
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -81,6 +88,7 @@ class Classification:
             "accuracy": Metric(accuracy, higher_is_better=True),
             "balanced_accuracy": Metric(balanced_accuracy, higher_is_better=True),
             "f1": Metric(macro_f1, higher_is_better=True),
+            "matthews": Metric(matthews, higher_is_better=True),
             "nll": Metric(nll),
             "ece": Metric(ece),
         }
@@ -103,6 +111,9 @@ class Classification:
 
     def divergence(self, a: jax.Array, b: jax.Array) -> jax.Array:
         return kl_consistency(a, b)
+
+    def digest(self, outputs: jax.Array, targets: jax.Array | None) -> jax.Array:
+        return outputs
 
     def levels(self, held_out: ArrayLike, targets: ArrayLike, gamma: float) -> jax.Array:
         return classification_levels(held_out, targets, gamma)

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from jax.typing import ArrayLike
+from scipy.stats import rankdata
 
 from adareg.errors import InputError
 from adareg.losses import regression_levels, squared_consistency
@@ -32,6 +33,16 @@ def r2(outputs: np.ndarray, targets: np.ndarray) -> float:
     return 1 - mse(outputs, targets) / variance if variance else 0.0
 
 
+def pearson(outputs: np.ndarray, targets: np.ndarray) -> float:
+    if not np.ptp(outputs) or not np.ptp(targets):
+        return 0.0
+    return float(np.corrcoef(outputs.reshape(-1), targets.reshape(-1))[0, 1])
+
+
+def spearman(outputs: np.ndarray, targets: np.ndarray) -> float:
+    return pearson(rankdata(outputs), rankdata(targets))
+
+
 def _errors(outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return outputs.reshape(targets.shape).astype(float) - targets
 
@@ -42,11 +53,14 @@ class Regression:
     huber_beyond: float | None = None  # Larger errors count linearly, so outliers pull less.
 
     name: ClassVar[str] = "regression"
+    floods_sequences: ClassVar[bool] = False
     metrics: ClassVar[dict[str, Metric]] = {
         "mse": Metric(mse),
         "rmse": Metric(rmse),
         "mae": Metric(mae),
         "r2": Metric(r2, higher_is_better=True),
+        "pearson": Metric(pearson, higher_is_better=True),
+        "spearman": Metric(spearman, higher_is_better=True),
     }
 
     def loss(self, outputs: jax.Array, targets: jax.Array) -> jax.Array:
@@ -62,6 +76,9 @@ class Regression:
 
     def divergence(self, a: jax.Array, b: jax.Array) -> jax.Array:
         return squared_consistency(_flat(a), _flat(b))
+
+    def digest(self, outputs: jax.Array, targets: jax.Array | None) -> jax.Array:
+        return outputs
 
     def levels(self, held_out: ArrayLike, targets: ArrayLike, gamma: float) -> jax.Array:
         return regression_levels(_flat(held_out), _flat(targets), gamma).sum(-1)

@@ -1,9 +1,10 @@
 """One train step for every method, and one loop that trains many members with it."""
 
 from adareg.training.checkpoints import Checkpoints
+from adareg.training.inference import predict
 from adareg.training.loop import Schedule, train
 from adareg.training.members import Member, Outcome
-from adareg.training.network import Variables, as_network, predict
+from adareg.training.network import Variables, as_network
 from adareg.training.step import Examples, Trainer
 
 __all__ = [

@@ -20,6 +20,12 @@ class Checkpoints:
         self.folder, self.every_seconds = folder.absolute(), every_seconds
         self.last_saved = time.monotonic()
 
+    def following(self, part: int | str) -> "Checkpoints":
+        """For a later part of the same stage. Part 0 is this one."""
+        if not part:
+            return self
+        return Checkpoints(self.folder.with_name(f"{self.folder.name}.{part}"), self.every_seconds)
+
     def due(self) -> bool:
         return time.monotonic() - self.last_saved >= self.every_seconds
 

@@ -9,12 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from adareg.data.batching import Batcher
 from adareg.errors import InputError
-from adareg.training.network import Variables, take
+from adareg.training.inference import sweep
+from adareg.training.network import Variables
 from adareg.training.step import Examples, Hyperparameters, Logs, Trainer, TrainState
 
 STRATEGIES = ("auto", "in_turn", "vmap", "shard_map")
-EVALUATION_BATCH = 1024
 MEMBERS = PartitionSpec("members")
 
 
@@ -57,30 +58,39 @@ class Cohort:
         self.states = self._place(_stack(self._padded(states)))
         self.hyperparameters = self._place(_stack(self._padded(hyperparameters)))
 
-    def run_epoch(self, batches: Sequence[np.ndarray]) -> Logs:
-        """Takes each member's `(steps, batch_size)` ids, and returns its mean logs."""
+    def run_epoch(
+        self,
+        batches: Sequence[np.ndarray],
+        sizes: np.ndarray | None = None,
+        on_step: Callable[[int], None] = lambda done: None,
+    ) -> Logs:
+        """Takes each member's `(steps, batch_size)` ids, and returns its mean logs.
+
+        A compiled loop needs batches of one shape, and does not call `on_step`.
+        """
         ids = np.stack(self._padded(batches))
         _, steps, batch_size = ids.shape
         if not self.compile_loop:
-            logs = [self._advance(ids[:, step], None) for step in range(steps)]
+            logs = []
+            for step in range(steps):
+                logs.append(self._advance(ids[:, step], None, 0 if sizes is None else sizes[step]))
+                on_step(step + 1)
             return Logs(*np.mean(jax.device_get(logs), axis=0))
         # Room for an epoch over all examples, so that folds and the main model share a program.
         room = max(steps, -(-len(self.examples.targets) // batch_size))
         ids = np.pad(ids, ((0, 0), (0, room - steps), (0, 0)))
         return jax.device_get(self._advance(ids, np.int32(steps)))
 
-    def evaluate(self, rows: Sequence[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each member's outputs and losses on its own rows, without dropout."""
-        longest = max(map(len, rows))
-        size = min(EVALUATION_BATCH, 1 << (len(self.examples.targets) // 4).bit_length())
-        length = -(-longest // size) * size
-        ids = np.stack(self._padded([np.resize(own, length) for own in rows]))
-        parts = [
-            _evaluate(self.trainer, self.mesh, self.states.model, self.examples, part)
-            for part in np.split(ids, length // size, axis=1)
-        ]
-        outputs, losses = (np.concatenate(part, axis=1) for part in zip(*parts, strict=True))
-        return [(outputs[i, : len(own)], losses[i, : len(own)]) for i, own in enumerate(rows)]
+    def evaluate(
+        self, batcher: Batcher, rows: Sequence[np.ndarray], batch_size: int
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each member's digests and losses on its own rows, without dropout."""
+
+        def run(units: np.ndarray, size: int) -> Any:
+            units = np.stack(self._padded(list(units)))
+            return _evaluate(self.trainer, self.mesh, size, self.states.model, self.examples, units)
+
+        return [(each[:, :-1], each[:, -1]) for each in sweep(run, batcher, rows, batch_size)]
 
     def variables(self, member: int) -> Variables:
         """A copy on the host, which outlives the donated state."""
@@ -89,10 +99,9 @@ class Cohort:
     def state(self, member: int) -> TrainState:
         return jax.tree.map(lambda array: array[member], self.states)
 
-    def _advance(self, ids: np.ndarray, steps: np.int32 | None) -> Logs:
-        self.states, logs = advance(
-            self.trainer, self.mesh, self.states, self.hyperparameters, self.examples, ids, steps
-        )
+    def _advance(self, ids: np.ndarray, steps: np.int32 | None, size: int = 0) -> Logs:
+        arguments = self.states, self.hyperparameters, self.examples, ids, steps
+        self.states, logs = advance(self.trainer, self.mesh, *arguments, int(size))
         return logs
 
     def _padded(self, items: Sequence[Any]) -> list[Any]:
@@ -104,7 +113,7 @@ class Cohort:
         return jax.device_put(stacked, self.mesh and NamedSharding(self.mesh, MEMBERS))
 
 
-@partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
+@partial(jax.jit, static_argnums=(0, 1, 7), donate_argnums=2)
 def advance(
     trainer: Trainer,
     mesh: Mesh | None,
@@ -113,13 +122,14 @@ def advance(
     examples: Examples,
     ids: jax.Array,
     steps: jax.Array | None,
+    size: int = 0,
 ) -> tuple[TrainState, Logs]:
     """Runs the first `steps` batches of each member, or its only batch if `steps` is None."""
 
     def run(own: Any, shared: Any) -> tuple[TrainState, Logs]:
         (state, hyper, ids), (examples, steps) = own, shared
         if steps is None:
-            return trainer.step(state, hyper, examples, ids)
+            return trainer.step(state, hyper, examples, ids, size)
 
         def body(index: jax.Array, carry: tuple[TrainState, Logs]) -> tuple[TrainState, Logs]:
             state, logs = trainer.step(carry[0], hyper, examples, ids[index])
@@ -130,15 +140,23 @@ def advance(
     return _each_member(run, mesh)((states, hyperparameters, ids), (examples, steps))
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(jax.jit, static_argnums=(0, 1, 2))
 def _evaluate(
-    trainer: Trainer, mesh: Mesh | None, variables: Variables, examples: Examples, ids: jax.Array
-) -> tuple[jax.Array, jax.Array]:
-    def run(own: Any, examples: Examples) -> tuple[jax.Array, jax.Array]:
-        batch = take(examples, own[1])
+    trainer: Trainer,
+    mesh: Mesh | None,
+    size: int,
+    variables: Variables,
+    examples: Examples,
+    ids: jax.Array,
+) -> tuple[jax.Array, jax.Array, jax.Array | None]:
+    """A row's results are its digest, and then its loss."""
+
+    def run(own: Any, examples: Examples) -> tuple[jax.Array, jax.Array, jax.Array | None]:
+        batch, targets, weights = examples.batch(own[1], size)
         outputs = trainer.network.evaluate(own[0], batch.inputs).astype(jnp.float32)
-        losses = trainer.task.loss(outputs, batch.targets)
-        return outputs, losses if batch.weights is None else losses * batch.weights
+        losses = trainer.task.loss(outputs, targets) * (1.0 if weights is None else weights)
+        digests = trainer.task.digest(outputs, targets).reshape(*losses.shape, -1)
+        return jnp.concatenate([digests, losses[..., None]], axis=-1), batch.rows, batch.where
 
     return _each_member(run, mesh)((variables, ids), examples)
 

@@ -1,25 +1,28 @@
 """Trains a population, an epoch at a time, with early stopping."""
 
+import math
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 
+from adareg.data.batching import Batcher, as_batcher
 from adareg.errors import InputError
-from adareg.tasks import Metric
 from adareg.training.checkpoints import Checkpoints
 from adareg.training.cohort import Cohort, member_mesh, place_shared, resolve_strategy
+from adareg.training.inference import footprint
 from adareg.training.members import Member, Outcome
-from adareg.training.network import Network, take
 from adareg.training.progress import progress_bar
 from adareg.training.step import Examples, Trainer, TrainState
+from adareg.training.weights import Weights
 
 MAX_THREADS = 4  # Each holds a batch's activations in memory.
+MAX_STATE_BYTES = 2 * 2**30  # Of the members that train at one time.
 
 
 @dataclass(frozen=True)
@@ -42,30 +45,68 @@ def train(
     members: Sequence[Member],
     schedule: Schedule,
     *,
+    start: Weights | None = None,
     checkpoints: Checkpoints | None = None,
     title: str | None = None,
 ) -> list[Outcome]:
     """Trains every member. The strategy changes the speed, and the result only by rounding.
 
-    With `checkpoints`, goes on from the last one. With a `title`, shows a progress bar.
+    `start` has weights that all begin with. With `checkpoints`, goes on from the last one. With a
+    `title`, shows a progress bar.
     """
-    sample = take(examples.inputs, np.arange(1))
-    states = [_init(trainer, member.key(), sample) for member in members]
+    sample = as_batcher(examples.inputs).sample().inputs
+    state = _init.eval_shape(trainer, members[0].key(), sample, start)
+    state_bytes = sum(4 * math.prod(leaf.shape) for leaf in jax.tree.leaves(state))
+    size = max(MAX_STATE_BYTES // state_bytes, 1)
+    outcomes: list[Outcome] = []
+    for first in range(0, len(members), size):
+        own = members[first : first + size]
+        outcomes += _train_together(
+            trainer,
+            examples,
+            own,
+            [_init(trainer, member.key(), sample, start) for member in own],
+            schedule,
+            checkpoints and checkpoints.following(first),
+            f"{title}, from {first + 1}" if title and first else title,
+        )
+    return outcomes
+
+
+def _train_together(
+    trainer: Trainer,
+    examples: Examples,
+    members: Sequence[Member],
+    states: list[TrainState],
+    schedule: Schedule,
+    checkpoints: Checkpoints | None,
+    title: str | None,
+) -> list[Outcome]:
     outcomes = [Outcome(jax.device_get(state.variables)) for state in states]
     if checkpoints:
-        states, outcomes = checkpoints.restore(states, outcomes)
+        states[:], outcomes = checkpoints.restore(states, outcomes)
     if all(outcome.stopped for outcome in outcomes):
         return outcomes
 
-    cohorts = _cohorts(trainer, examples, members, states, schedule.strategy)
-    del states
-    steps = -(-max(len(member.rows) for member in members) // schedule.batch_size)
-    metric = trainer.task.metrics[schedule.metric] if schedule.metric else None
+    batcher = as_batcher(examples.inputs)
+    cost = footprint(trainer.network, states[0].variables, batcher)
+    is_one_shape = not batcher.sizes(np.zeros((1, 1), np.int32)).any()
+    compile_loop = is_one_shape and cost.suits_compiled_loop
+    cohorts = _cohorts(trainer, examples, members, states, schedule.strategy, compile_loop)
+    states.clear()  # The cohorts hold copies.
+    by_units = [replace(member, rows=batcher.units(member.rows)) for member in members]
+    steps = -(-max(len(member.rows) for member in by_units) // schedule.batch_size)
+    num_units = len(batcher.units(np.arange(batcher.num_rows)))
+    evaluation_batch = min(cost.batch_size, 1 << (num_units // 4).bit_length())
 
-    def run_epoch(epoch: int, cohort: Cohort, own: slice) -> None:
-        batches = [member.batches(epoch, steps, schedule.batch_size) for member in members[own]]
-        logs = cohort.run_epoch(batches)._asdict()
-        scores = _validate(cohort, members[own], examples.targets, metric)
+    def run_epoch(cohort: Cohort, own: slice) -> None:
+        def on_step(done: int) -> None:
+            show(epoch, f"step {done:,} of {steps:,}")
+
+        logs = cohort.run_epoch(list(batches[own]), sizes, on_step)._asdict()
+        scores = _validate(
+            cohort, members[own], batcher, examples.targets, schedule.metric, evaluation_batch
+        )
         for index, outcome in enumerate(outcomes[own]):
             if outcome.stopped:
                 continue
@@ -79,13 +120,19 @@ def train(
     threads = min(os.cpu_count() or 1, MAX_THREADS)
     with progress_bar(title, schedule.epochs) as show, ThreadPoolExecutor(threads) as pool:
         for epoch in range(first_epoch, schedule.epochs):
+            batches, sizes = batcher.plan(
+                [member.batches(epoch, steps, schedule.batch_size) for member in by_units]
+            )
+            if not is_one_shape:
+                order = np.random.default_rng(epoch).permutation(steps)
+                batches, sizes = batches[:, order], sizes[order]
             active = [(c, own) for c, own in cohorts if not all(o.stopped for o in outcomes[own])]
             if epoch == first_epoch:
-                run_epoch(epoch, *active.pop())  # Compiles for all.
-            for job in [pool.submit(run_epoch, epoch, *cohort) for cohort in active]:
+                run_epoch(*active.pop())  # Compiles for all.
+            for job in [pool.submit(run_epoch, *cohort) for cohort in active]:
                 job.result()
-            show(outcomes)
             finished = all(outcome.stopped for outcome in outcomes)
+            show(epoch + 1, _status(outcomes), epoch + 1 if finished else None)
             if checkpoints and (finished or checkpoints.due()):
                 live = [] if finished else [cohort for cohort, _ in cohorts]
                 checkpoints.save(epoch, [c.state(i) for c in live for i in range(c.size)], outcomes)
@@ -95,8 +142,8 @@ def train(
 
 
 @partial(jax.jit, static_argnums=0)
-def _init(trainer: Trainer, key: jax.Array, sample: Any) -> TrainState:
-    return trainer.init(key, sample)
+def _init(trainer: Trainer, key: jax.Array, sample: Any, start: Weights | None) -> TrainState:
+    return trainer.init(key, sample, start)
 
 
 def _cohorts(
@@ -105,14 +152,11 @@ def _cohorts(
     members: Sequence[Member],
     states: Sequence[TrainState],
     strategy: str,
+    compile_loop: bool,
 ) -> list[tuple[Cohort, slice]]:
     strategy = resolve_strategy(strategy)
     mesh = member_mesh(strategy, len(members))
     hyper = [member.hyperparameters(len(examples.targets)) for member in members]
-    # On a CPU, a convolution is about ten times slower inside a compiled loop.
-    compile_loop = jax.default_backend() != "cpu" or not _convolves(
-        trainer.network, states[0], take(examples.inputs, np.arange(1))
-    )
     shared = place_shared(examples, mesh)
     size = 1 if strategy == "in_turn" else len(members)
     spans = [slice(start, start + size) for start in range(0, len(members), size)]
@@ -121,18 +165,21 @@ def _cohorts(
     ]
 
 
-def _convolves(network: Network, state: TrainState, sample: Any) -> bool:
-    return "conv_general_dilated" in str(jax.make_jaxpr(network.evaluate)(state.variables, sample))
-
-
 def _validate(
-    cohort: Cohort, members: Sequence[Member], targets: np.ndarray, metric: Metric | None
+    cohort: Cohort,
+    members: Sequence[Member],
+    batcher: Batcher,
+    targets: np.ndarray,
+    metric_name: str | None,
+    batch_size: int,
 ) -> list[dict[str, float]]:
     rows = [member.validation_rows for member in members]
     scores: list[dict[str, float]] = [{} for _ in members]
     if not any(map(len, rows)):
         return scores
-    for own, score, (outputs, losses) in zip(rows, scores, cohort.evaluate(rows), strict=True):
+    metric = cohort.trainer.task.metrics[metric_name] if metric_name else None
+    results = cohort.evaluate(batcher, rows, batch_size)
+    for own, score, (outputs, losses) in zip(rows, scores, results, strict=True):
         if not len(own):
             continue
         score["validation_loss"] = float(losses.mean(dtype=float))
@@ -140,3 +187,8 @@ def _validate(
             value = metric.measure(outputs, targets[own])
             score["validation_error"] = -value if metric.higher_is_better else value
     return scores
+
+
+def _status(outcomes: Sequence[Outcome]) -> str:
+    leader = min(outcomes, key=Outcome.rank)
+    return "diverged" if leader.diverged else f"loss {leader.history[-1]['loss']:.3g}"

@@ -1,6 +1,7 @@
 """NNX and Linen models as pure functions of their variables."""
 
 import inspect
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -8,12 +9,9 @@ from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from flax import linen, nnx
 
 from adareg.errors import InputError
-
-PREDICTION_BATCH = 512
 
 # Arguments that switch a model to training, with the value that does so.
 TRAINING_FLAGS = {"train": True, "training": True, "is_training": True, "deterministic": False}
@@ -32,8 +30,12 @@ class Network(Protocol):
     def training_call(self, variables: Variables, inputs: Any, key: jax.Array) -> partial[Any]:
         """The model and the arguments of a training pass, for WordReg to run under its masks."""
 
-    def training_pass(self, variables: Variables, inputs: Any, key: jax.Array) -> tuple[Any, Any]:
-        """The outputs under random dropout, and the updated buffers."""
+    def evaluation_call(self, variables: Variables, inputs: Any) -> partial[Any]: ...
+
+    def training_pass(
+        self, variables: Variables, inputs: Any, key: jax.Array, run: Any = operator.call
+    ) -> tuple[Any, Any]:
+        """The outputs under random dropout, and the updated buffers. `run` makes the call."""
 
     def evaluate(self, variables: Variables, inputs: Any) -> jax.Array:
         """The outputs without dropout."""
@@ -60,12 +62,17 @@ class NNXNetwork:
     def training_call(self, variables: Variables, inputs: Any, key: jax.Array) -> partial[Any]:
         return self._call(variables, inputs, key, training=True)
 
-    def training_pass(self, variables: Variables, inputs: Any, key: jax.Array) -> tuple[Any, Any]:
+    def evaluation_call(self, variables: Variables, inputs: Any) -> partial[Any]:
+        return self._call(variables, inputs, jax.random.key(0), training=False)
+
+    def training_pass(
+        self, variables: Variables, inputs: Any, key: jax.Array, run: Any = operator.call
+    ) -> tuple[Any, Any]:
         call = self.training_call(variables, inputs, key)
-        return call(), self._variables(call.func).buffers
+        return run(call), self._variables(call.func).buffers
 
     def evaluate(self, variables: Variables, inputs: Any) -> jax.Array:
-        return self._call(variables, inputs, jax.random.key(0), training=False)()
+        return self.evaluation_call(variables, inputs)()
 
     @cached_property
     def _blueprint(self) -> tuple[Any, Any]:
@@ -105,37 +112,23 @@ class LinenNetwork:
             **_mode_arguments(self.module, True),
         )
 
-    def training_pass(self, variables: Variables, inputs: Any, key: jax.Array) -> tuple[Any, Any]:
-        outputs, buffers = self.training_call(variables, inputs, key)()
+    def evaluation_call(self, variables: Variables, inputs: Any) -> partial[Any]:
+        collections = {"params": variables.params, **variables.buffers}
+        mode = _mode_arguments(self.module, False)
+        return partial(self.module.apply, collections, inputs, **mode)
+
+    def training_pass(
+        self, variables: Variables, inputs: Any, key: jax.Array, run: Any = operator.call
+    ) -> tuple[Any, Any]:
+        outputs, buffers = run(self.training_call(variables, inputs, key))
         return outputs, dict(buffers)
 
     def evaluate(self, variables: Variables, inputs: Any) -> Any:
-        collections = {"params": variables.params, **variables.buffers}
-        return self.module.apply(collections, inputs, **_mode_arguments(self.module, False))
-
-
-def predict(network: Network, variables: Variables, inputs: Any) -> np.ndarray:
-    """Outputs for any number of rows, in batches of one size, so that they compile once."""
-    count = len(jax.tree.leaves(inputs)[0])
-    variables = jax.device_put(variables)
-    outputs = []
-    for start in range(0, count, PREDICTION_BATCH):
-        rows = np.minimum(np.arange(start, start + PREDICTION_BATCH), count - 1)
-        outputs.append(_evaluate(network, variables, take(inputs, rows)))
-    return np.concatenate(outputs)[:count]
+        return self.evaluation_call(variables, inputs)()
 
 
 def is_key(leaf: Any) -> bool:
     return jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
-
-
-def take(arrays: Any, rows: np.ndarray | jax.Array) -> Any:
-    return jax.tree.map(lambda array: array[rows], arrays)
-
-
-@partial(jax.jit, static_argnums=0)
-def _evaluate(network: Network, variables: Variables, inputs: Any) -> jax.Array:
-    return network.evaluate(variables, inputs).astype(jnp.float32)
 
 
 def _rekeyed(streams: Any, key: jax.Array) -> Any:

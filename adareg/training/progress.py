@@ -1,19 +1,17 @@
 """A progress bar on standard error."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from adareg.training.members import Outcome
-
 
 @contextmanager
-def progress_bar(title: str | None, epochs: int) -> Iterator[Callable[[Sequence[Outcome]], None]]:
-    """Yields a function to call after each epoch. Without a title, it shows nothing."""
+def progress_bar(title: str | None, total: int) -> Iterator[Callable[..., None]]:
+    """Yields a function of how much is done, a status and a new total. No title, no bar."""
     if title is None:
-        yield lambda outcomes: None
+        yield lambda *arguments: None
         return
     columns = (
         TextColumn("{task.description}", markup=False),
@@ -23,18 +21,9 @@ def progress_bar(title: str | None, epochs: int) -> Iterator[Callable[[Sequence[
         TextColumn("{task.fields[status]}", markup=False),
     )
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task(f"{title:<26}", total=epochs, status="compiling")
+        task = bar.add_task(f"{title:<26}", total=total, status="compiling")
 
-        def show(outcomes: Sequence[Outcome]) -> None:
-            done = max(len(outcome.history) for outcome in outcomes)
-            total = done if all(outcome.stopped for outcome in outcomes) else epochs
-            bar.update(task, completed=done, total=total, status=_status(outcomes))
+        def show(done: int, status: str = "", total: int | None = None) -> None:
+            bar.update(task, completed=done, total=total, status=status)
 
         yield show
-
-
-def _status(outcomes: Sequence[Outcome]) -> str:
-    leader = min(outcomes, key=Outcome.rank)
-    if leader.diverged:
-        return "diverged"
-    return f"loss {leader.history[-1]['loss']:.3g}"

@@ -4,6 +4,7 @@ Flooding rules differ only in traced levels, so all of them, plain training and 
 gamma, b and mu share one compilation. Only the consistency rule changes the program.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,18 +12,26 @@ import jax
 import jax.numpy as jnp
 import optax
 
+from adareg.data.batching import Batch, as_batcher, take
 from adareg.dropout import WordReg, WordRegState, wordreg
-from adareg.losses import adaflood, flood, squared_consistency
+from adareg.losses import adaflood, flood, masked_mean, squared_consistency
+from adareg.losses.padding import zero_padding
 from adareg.tasks import Task
-from adareg.training.network import Network, Variables, take
+from adareg.training.network import Network, Variables
+from adareg.training.weights import Weights, with_weights
 
 
 class Examples(NamedTuple):
     """Arrays whose first axis is the example id."""
 
-    inputs: Any  # A pytree.
+    inputs: Any  # A pytree of such arrays, or a `Batcher`.
     targets: Any
     weights: Any = None
+
+    def batch(self, units: jax.Array, size: int) -> tuple[Batch, Any, Any]:
+        """A batch, with its targets and weights."""
+        batch = as_batcher(self.inputs).gather(units, size)
+        return batch, *take((self.targets, self.weights), batch.rows)
 
 
 class Hyperparameters(NamedTuple):
@@ -37,14 +46,12 @@ class TrainState(NamedTuple):
     variables: Variables
     optimiser_state: Any
     masks: WordRegState | None
-    average: Any  # Of the recent parameters, if the trainer keeps one.
+    average: Any  # Of the recent variables, if the trainer keeps one.
 
     @property
     def model(self) -> Variables:
         """What is validated and kept."""
-        if self.average is None:
-            return self.variables
-        return self.variables._replace(params=self.average)
+        return self.variables if self.average is None else self.average
 
 
 class Logs(NamedTuple):
@@ -65,10 +72,12 @@ class Trainer:
     sigma: float = 0.3
     solver: str = "ascent"
     averaging: float = 0.0  # The model is an average over about this share of the latest steps.
+    augment: Callable[[jax.Array, Any], Any] | None = None  # Of a key and a batch's inputs.
 
-    def init(self, key: jax.Array, inputs: Any) -> TrainState:
+    def init(self, key: jax.Array, inputs: Any, start: Weights | None = None) -> TrainState:
+        """`start` replaces some of the fresh weights, as with pretrained ones."""
         weights_key, masks_key, step_key = jax.random.split(key, 3)
-        variables = self.network.init(weights_key, inputs)
+        variables = with_weights(self.network.init(weights_key, inputs), start or {})
         masks = None
         if self.consistency == "wordreg":
             call = self.network.training_call(variables, inputs, step_key)
@@ -79,58 +88,82 @@ class Trainer:
             variables=variables,
             optimiser_state=self.optimiser.init(variables.params),
             masks=masks,
-            average=variables.params if self.averaging else None,
+            average=variables if self.averaging else None,
         )
 
     def step(
-        self, state: TrainState, hyper: Hyperparameters, examples: Examples, ids: jax.Array
+        self,
+        state: TrainState,
+        hyper: Hyperparameters,
+        examples: Examples,
+        ids: jax.Array,
+        size: int = 0,
     ) -> tuple[TrainState, Logs]:
-        """Trains on the examples with these ids, which the caller has checked."""
+        """Trains on the units with these ids, which the caller has checked, padded to `size`."""
         params = state.variables.params
         (objective, (buffers, masks, logs)), gradients = jax.value_and_grad(
             self._objective, has_aux=True
-        )(params, state, hyper._replace(levels=hyper.levels[ids]), take(examples, ids))
+        )(params, state, hyper, *examples.batch(ids, size))
         updates, optimiser_state = optax.with_extra_args_support(self.optimiser).update(
             gradients, state.optimiser_state, params, value=objective
         )
-        params, average = optax.apply_updates(params, updates), state.average
+        variables, average = Variables(optax.apply_updates(params, updates), buffers), state.average
         if self.averaging:
-            weight = 1 / (1 + self.averaging * state.step)
-            average = optax.incremental_update(params, average, weight)
-        variables = Variables(params, buffers)
+            average = _moved(average, variables, 1 / (1 + self.averaging * state.step))
         return TrainState(
             state.step + 1, state.key, variables, optimiser_state, masks, average
         ), logs
 
     def _objective(
-        self, params: Any, state: TrainState, hyper: Hyperparameters, batch: Examples
+        self,
+        params: Any,
+        state: TrainState,
+        hyper: Hyperparameters,
+        batch: Batch,
+        targets: jax.Array,
+        weights: jax.Array | None,
     ) -> tuple[jax.Array, tuple[Any, WordRegState | None, Logs]]:
         variables, masks = state.variables._replace(params=params), state.masks
-        first_key, second_key = jax.random.split(jax.random.fold_in(state.key, state.step))
-        outputs, buffers = self.network.training_pass(variables, batch.inputs, first_key)
-        logs = self._task_losses(outputs, hyper, batch)
+        key, where = jax.random.fold_in(state.key, state.step), batch.where
+        first_key, second_key = jax.random.split(key)
+        inputs = batch.inputs
+        if self.augment:
+            inputs = self.augment(jax.random.fold_in(key, 2), inputs)
 
+        def task_logs(outputs: jax.Array) -> Logs:
+            losses = self.task.loss(outputs, targets)
+            return self._flooded(losses, hyper.levels[batch.rows], hyper.batch_level, weights, where)
+
+        outputs, buffers = self.network.training_pass(variables, inputs, first_key)
+        logs = task_logs(outputs)
         if masks is not None:
-            call = self.network.training_call(variables, batch.inputs, second_key)
+            call = self.network.training_call(variables, inputs, second_key)
             divergence, masks = self._wordreg.step(
-                masks, outputs, call.func, *call.args, **call.keywords
+                masks, outputs, call.func, *call.args, where=where, **call.keywords
             )
             logs = logs._replace(divergence=divergence)
         elif self.consistency is not None:
-            second, _ = self.network.training_pass(variables, batch.inputs, second_key)
-            second_logs = self._task_losses(second, hyper, batch)
-            logs = jax.tree.map(lambda a, b: (a + b) / 2, logs, second_logs)
-            logs = logs._replace(divergence=self._twin_divergence(outputs, second).mean())
+            second, _ = self.network.training_pass(variables, inputs, second_key)
+            logs = jax.tree.map(lambda a, b: (a + b) / 2, logs, task_logs(second))
+            divergence = masked_mean(self._twin_divergence(outputs, second), where)
+            logs = logs._replace(divergence=divergence)
         return logs.flooded_loss + hyper.mu * logs.divergence, (buffers, masks, logs)
 
-    def _task_losses(self, outputs: jax.Array, hyper: Hyperparameters, batch: Examples) -> Logs:
-        losses = self.task.loss(outputs, batch.targets)
-        weights = 1.0 if batch.weights is None else batch.weights
-        below = losses < jnp.maximum(hyper.levels, hyper.batch_level)
+    def _flooded(
+        self, losses: jax.Array, levels: jax.Array, batch_level: Any, weights: Any, where: Any
+    ) -> Logs:
+        if self.task.floods_sequences:
+            # Reflects all of a sequence's losses if their sum is below its level, and else none.
+            excess = zero_padding(losses - levels, where).sum(axis=1, keepdims=True)
+            is_below = jnp.broadcast_to(excess < 0, losses.shape)
+            flooded = jnp.where(is_below, 2 * levels - losses, losses)
+        else:
+            is_below, flooded = losses < levels, adaflood(losses, levels)
+        weights = 1.0 if weights is None else weights
         return Logs(
-            loss=jnp.mean(weights * losses),
-            flooded_loss=flood(weights * adaflood(losses, hyper.levels), hyper.batch_level),
-            below_level=below.mean(dtype=jnp.float32),
+            loss=masked_mean(weights * losses, where),
+            flooded_loss=flood(weights * flooded, batch_level, where=where),
+            below_level=masked_mean(is_below | (losses < batch_level), where),
             divergence=jnp.zeros((), jnp.float32),
         )
 
@@ -142,3 +175,14 @@ class Trainer:
     @property
     def _wordreg(self) -> WordReg:
         return wordreg(self.sigma, solver=self.solver, divergence=self.task.divergence)
+
+
+def _moved(average: Variables, latest: Variables, weight: jax.Array) -> Variables:
+    """Batch statistics are averaged too, so that they suit the averaged parameters."""
+
+    def moved(old: jax.Array, new: jax.Array) -> jax.Array:
+        if not jnp.issubdtype(new.dtype, jnp.floating):
+            return new
+        return (old + weight * (new - old)).astype(new.dtype)
+
+    return jax.tree.map(moved, average, latest)

@@ -1,0 +1,7 @@
+"""Cuts batches of a few fixed shapes out of examples of any size."""
+
+from adareg.data.batching.base import Batch, Batcher, as_batcher, take
+from adareg.data.batching.graphs import PackedGraphs
+from adareg.data.batching.sequences import Sequences, Timelines
+
+__all__ = ["Batch", "Batcher", "PackedGraphs", "Sequences", "Timelines", "as_batcher", "take"]

@@ -1,0 +1,64 @@
+"""Turns an array into the images that a network takes."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import jax
+import numpy as np
+
+from adareg.data.batching import Batch
+from adareg.data.batching.base import Rows
+from adareg.errors import InputError
+
+CHANNELS = (1, 3)
+MIN_SIDE = 4
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Pixels(Rows):
+    """Bytes stay bytes until they are in a batch, which takes a quarter of the memory."""
+
+    def gather(self, units: Any, size: int) -> Batch:
+        return Batch(self.arrays[units].astype(np.float32) / 255, units)
+
+
+@dataclass(frozen=True)
+class ImageEncoder:
+    """Gives `(batch, height, width, channels)`, with the values from `low` to `high` as 0 to 1."""
+
+    shape: list[int]
+    low: float
+    high: float
+
+    @classmethod
+    def fit(cls, array: np.ndarray, rows: np.ndarray, name: str) -> Self:
+        images = _channels_last(array, name)
+        low, high = float(np.nanmin(images[rows])), float(np.nanmax(images[rows]))
+        if low >= 0 and high <= 255:
+            low, high = 0.0, 1.0 if high <= 1 else 255.0
+        return cls(list(images.shape[1:]), low, high if high > low else low + 1)
+
+    def transform(self, array: np.ndarray, name: str, are_bytes: bool) -> Rows:
+        """`are_bytes` says that the values go from 0 to 255, whatever training's did."""
+        from adareg.data.formats.images import fitted
+
+        images = _channels_last(array, name)
+        if not are_bytes and (images.dtype != np.uint8 or (self.low, self.high) != (0, 255)):
+            images = np.nan_to_num((images.astype(np.float32) - self.low) / (self.high - self.low))
+            if list(images.shape[1:]) == self.shape:
+                return Rows(images)
+            images = np.round(255 * images.clip(0, 1)).astype(np.uint8)
+        return Pixels(images if list(images.shape[1:]) == self.shape else fitted(images, *self.shape))
+
+
+def _channels_last(array: np.ndarray, name: str) -> np.ndarray:
+    images = array[..., None] if array.ndim == 3 else array
+    if images.ndim == 4 and images.shape[3] not in CHANNELS:
+        images = np.moveaxis(images, 1, 3)
+    if images.ndim != 4 or images.shape[3] not in CHANNELS or min(images.shape[1:3]) < MIN_SIDE:
+        raise InputError(
+            f"{name}: this model takes images, but the examples have shape {array.shape[1:]}. "
+            "Give (height, width), with 1 or 3 channels before or after if any, or use --model mlp."
+        )
+    return images
