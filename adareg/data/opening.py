@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from adareg.data.arrays import checked_examples, read_npz
+from adareg.data.formats import openml, tfds
 from adareg.data.formats.detection import READERS, detect
 from adareg.data.formats.files import Files
 from adareg.data.formats.named import locate
@@ -16,6 +17,8 @@ from adareg.data.sources import MARK, SEQUENCE, TIME, Source
 from adareg.data.tables import ReadOptions, Table, read_table, table_from_frame
 from adareg.data.tables.table import Grid
 from adareg.errors import InputError
+
+CATALOGUES = {"openml": openml.read, "tfds": tfds.read}
 
 
 def open_source(data: Any, options: ReadOptions, targets: Any = None, name: str = "data") -> Source:
@@ -44,16 +47,30 @@ def open_source(data: Any, options: ReadOptions, targets: Any = None, name: str 
 
 def _from_address(address: str, options: ReadOptions) -> Source:
     place, part = split_part(address)
+    catalogue, _, entry = place.partition(":")
+    if catalogue in CATALOGUES and entry and not os.path.lexists(place):
+        _refuse_human_labels(address, options)
+        return CATALOGUES[catalogue](address, entry, part, options)
     request = Request(address, Files(locate(place, options.data_dir)), part, options)
     file_format = options.format or detect(request.files)
-    if options.labels is not None and file_format != "cifar":
-        raise InputError(f"--labels gives CIFAR-N's labels, but {address} is not CIFAR. Drop it.")
+    if file_format != "cifar":
+        _refuse_human_labels(address, options)
+    if not os.path.lexists(request.files.path):
+        raise InputError(f"{place} cannot be read: No such file or directory. Check the path.")
     if file_format in READERS:
         return READERS[file_format](request)
     request.require_whole()
     if file_format == "arrays":
         return _from_arrays(read_npz(request.files.path), address, options)
     return Source(read_table(request.files.path, options))
+
+
+def _refuse_human_labels(address: str, options: ReadOptions) -> None:
+    if options.labels is not None:
+        raise InputError(
+            f"--labels adds CIFAR-N's labels to CIFAR's own files, which {address} is not. "
+            "Leave it out; to name the column of labels, give --target."
+        )
 
 
 def _with_events(source: Source) -> Source:

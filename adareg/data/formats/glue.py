@@ -97,6 +97,7 @@ def read(request: Request) -> Source:
     grid = read_grid(source.Source(files.read(member), ".tsv", None), name, layout)
     if not has_header and len(grid.cells) == len(COLA_COLUMNS):
         grid.cells = dict(zip(COLA_COLUMNS, grid.cells.values(), strict=True))
+        grid.notes = [note for note in grid.notes if "no header" not in note]
     target = task.target if task.target in grid.cells else None
     if (
         task is SST

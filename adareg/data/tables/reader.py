@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from adareg.data.tables import arff
 from adareg.data.tables.charset import decode
 from adareg.data.tables.delimited import read_delimited
 from adareg.data.tables.json_lines import read_json_lines
@@ -37,8 +38,11 @@ def read_grid(source: Source, name: str, options: ReadOptions) -> Grid:
 
 def read_text(source: Source, name: str, options: ReadOptions) -> Grid:
     text, encoding = decode(source.content, options.encoding, name)
+    is_arff = source.suffix == ".arff" or arff.START.match(text)
     is_json = source.suffix in (".jsonl", ".ndjson", ".json") or re.match(r'\s*\[?\s*\{\s*"', text)
-    if options.format == "jsonl" or (options.format is None and is_json):
+    if options.format == "arff" or (options.format is None and is_arff):
+        grid = arff.read_arff(text, name)
+    elif options.format == "jsonl" or (options.format is None and is_json):
         grid = read_json_lines(text, name, options)
     else:
         has_tabs = options.format == "tsv" or source.suffix in (".tsv", ".tab")
