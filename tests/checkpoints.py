@@ -4,8 +4,10 @@ import json
 from itertools import pairwise
 from pathlib import Path
 
+import jax
 import numpy as np
 import safetensors.numpy
+from flax import nnx
 
 SPECIAL_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 WORDS = ["good", "bad", "film", "the", "a", "is", "not", "very", "plot", "and", "##s", ".", ","]
@@ -93,3 +95,16 @@ def write_checkpoint(folder, layers, **json_files):
     for name, content in json_files.items():
         (folder / f"{name}.json").write_text(json.dumps(content, indent=2))
     return folder
+
+
+def evaluate(pretrained, inputs):
+    """The outputs of a loaded checkpoint, which must hold every weight of its network."""
+
+    def outputs(weights, inputs):
+        model = nnx.eval_shape(lambda: pretrained.config(nnx.Rngs(0)))
+        for path, variable in nnx.to_flat_state(nnx.state(model, (nnx.Param, nnx.BatchStat))):
+            variable.set_value(weights["/".join(map(str, path))])
+        model.eval()
+        return model(inputs)
+
+    return np.asarray(jax.jit(outputs)(pretrained.weights, inputs))

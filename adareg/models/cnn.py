@@ -57,7 +57,6 @@ class CNN(nnx.Module):
         self.config = config
         *sides, channels = config.image_shape
         self.patch_size = math.ceil(max(sides) / LARGEST_GRID)
-        self.stem: nnx.Linear | None = nnx.data(None)
         if self.patch_size > 1:
             self.stem = nnx.Linear(self.patch_size**2 * channels, config.widths[0], rngs=rngs)
             channels = config.widths[0]
@@ -74,7 +73,7 @@ class CNN(nnx.Module):
     def __call__(self, images: jax.Array) -> jax.Array:
         config = self.config
         x = prepare(images, config.image_shape, config.mean, config.std)
-        if self.stem is not None:
+        if self.patch_size > 1:
             x = nnx.relu(self.stem(patches(x, self.patch_size)))
         for block in self.blocks:
             x = block(x)

@@ -25,6 +25,8 @@ from adareg.models.vit import ViTConfig
 
 Arrays = dict[str, np.ndarray]
 
+POSITIONS = "embeddings/positions"
+
 
 class Pretrained(NamedTuple):
     config: Config
@@ -46,33 +48,32 @@ def load_pretrained(
     tokenizer = None
     if isinstance(config, BertConfig):
         tokenizer = read_tokenizer(folder, config.vocabulary_size)
-    resized = _with_image_size(config, image_size)
 
     folder = folder_with(name_or_folder, WEIGHT_FILES)
     tensors = _by_path(read_tensors(folder), layout, folder)
-    if layout.unused_positions and "embeddings/positions/weight" in tensors:
-        positions = tensors["embeddings/positions/weight"]
-        tensors["embeddings/positions/weight"] = positions[layout.unused_positions :]
+    if isinstance(config, BertConfig) and "head/weight" in tensors:
+        config = replace(config, pooling="cls")  # A classifier is trained through its pooler.
     if num_outputs is None:
         num_outputs = len(tensors.get("head/weight", ()))
     else:
         tensors = _without("head", tensors)
     config = replace(config, num_outputs=num_outputs)
-    weights = _fitted(tensors, config, folder)
-    if isinstance(config, ViTConfig) and isinstance(resized, ViTConfig):
-        positions = weights["embeddings/positions"]
-        weights["embeddings/positions"] = _regridded(positions, config.grid_size, resized.grid_size)
-    return Pretrained(replace(resized, num_outputs=num_outputs), weights, tokenizer)
+    pretrained = Pretrained(config, _fitted(tensors, config, folder), tokenizer)
+    return pretrained if image_size is None else _resized(pretrained, image_size)
 
 
-def _with_image_size(config: Config, image_size: int | None) -> Config:
-    if image_size is None:
-        return config
-    if isinstance(config, BertConfig):
+def _resized(pretrained: Pretrained, image_size: int) -> Pretrained:
+    old, weights, _ = pretrained
+    if isinstance(old, BertConfig):
         raise InputError("A text model has no image size. Leave it out, or choose an image model.")
     if image_size < 1:
         raise InputError(f"The image size must be a positive number of pixels, not {image_size}.")
-    return replace(config, image_size=image_size)
+    new = replace(old, image_size=image_size)
+    if isinstance(old, ViTConfig) and isinstance(new, ViTConfig):
+        weights = weights | {
+            POSITIONS: _regridded(weights[POSITIONS], old.grid_size, new.grid_size)
+        }
+    return Pretrained(new, weights, None)
 
 
 def _by_path(tensors: Arrays, layout: Layout, folder: Path) -> Arrays:
@@ -80,7 +81,12 @@ def _by_path(tensors: Arrays, layout: Layout, folder: Path) -> Arrays:
     _refuse(folder, "has weights of an unknown kind", [name for name in paths if not paths[name]])
     sources = {path: name for name, path in paths.items() if path}
     _refuse(folder, "has two weights for one place", paths.keys() - sources.values())
-    return {path: tensors[name] for path, name in sources.items()}
+    whole = [name for name in paths if np.issubdtype(tensors[name].dtype, np.integer)]
+    _refuse(folder, "has quantised weights, where floats are needed", whole)
+    by_path = {path: tensors[name] for path, name in sources.items()}
+    if (table := f"{POSITIONS}/weight") in by_path:
+        by_path[table] = by_path[table][layout.unused_positions :]
+    return by_path
 
 
 def _fitted(tensors: Arrays, config: Config, folder: Path) -> Arrays:

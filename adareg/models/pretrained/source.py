@@ -76,11 +76,11 @@ def read_tensors(folder: Path) -> dict[str, np.ndarray]:
             "they are never read: load one that you trust with transformers, and write it again "
             "with `save_pretrained`. If a download was cut short, go online and try again."
         )
-    tensors = {}
+    tensors: dict[str, np.ndarray] = {}
     for file in files:
         try:
             tensors |= safetensors.numpy.load_file(folder / file)
-        except (OSError, TypeError, safetensors.SafetensorError) as error:
+        except (OSError, TypeError, AttributeError, safetensors.SafetensorError) as error:
             raise damaged(folder / file, error) from error
     return tensors
 
@@ -100,8 +100,9 @@ def _download(name: str, files: tuple[str, ...]) -> Path:
             f"folder, a full name such as 'owner/model', or one of {', '.join(ALIASES)}. "
             "For a private or gated model, set HF_TOKEN."
         ) from error
-    except OSError as error:
+    except Exception as error:  # The hub's HTTP client, and so its errors, vary with its release.
         raise InputError(
-            f"{name!r} is not in the cache, and could not be downloaded from Hugging Face. Check "
-            "the name and the connection, or download it elsewhere and give its folder."
+            f"{name!r} is not in the cache, and could not be downloaded from Hugging Face "
+            f"({type(error.__cause__ or error).__name__}). Check the name, the connection and the "
+            "disk space, or download it elsewhere and give its folder."
         ) from error
