@@ -42,6 +42,8 @@ def decode_images(
 
         def decode(row: int) -> None:
             with _opened(images[row]) as image:
+                if side:  # A JPEG decodes several times faster at a fraction of its size.
+                    image.draft(None, (2 * side, 2 * side))
                 pixels[row] = fitted_pixels(_upright_and_opaque(image), height, width, channels)
 
         with ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as threads:

@@ -36,8 +36,9 @@ READERS: dict[str, Callable[[Request], Source]] = {
     "tritpp": arrival_times.read,
     "meta-tpp": meta_tpp.read,
 }
+NAMED_MEMBERS = {"idx": idx.MEMBER, "cifar": cifar.MEMBER, "svhn": svhn.MEMBER}
 PICKLED = {"dim_process": "easytpp", "sequences": "ifl-tpp", "data": "cifar"}
-ZIPPED = {"x.npy": "arrays", "arrival_times.npy": "ifl-tpp", "times.npy": "meta-tpp"}
+ZIPPED = {"x.npy": "arrays", "arrival_times.npy": "ifl-tpp"}
 
 
 def detect(files: Files) -> str | None:
@@ -62,6 +63,9 @@ def _of_binary_file(files: Files, name: str) -> str | None:
     for member, file_format in ZIPPED.items():
         if member in files.zipped_names:
             return file_format
+    zipped = set(files.zipped_names)
+    if zipped == {"times.npy"} or ("times.npy" in zipped and zipped & {"marks.npy", "masks.npy"}):
+        return "meta-tpp"
     if name.lower().endswith(".npz"):
         return "arrays"
     head = files.head(name)
@@ -113,11 +117,7 @@ def _of_text(files: Files) -> str | None:
 
 
 def _of_folder(files: Files) -> str | None:
-    for file_format, member in {
-        "idx": idx.MEMBER,
-        "cifar": cifar.MEMBER,
-        "svhn": svhn.MEMBER,
-    }.items():
+    for file_format, member in NAMED_MEMBERS.items():
         if files.matching(member):
             return file_format
     if found := _of_text(files):

@@ -19,17 +19,13 @@ PARTS = ("train", "validation", "test")
 
 
 def read(request: Request) -> Source:
-    files, part = request.files, None
-    if (member := files.chosen) is None:
-        members = {match[1]: name for name, match in files.matching(MEMBER).items()}
-        if not members:
-            raise request.lacks("file such as train.pkl or train.json")
-        part = request.choose(members)
-        member = members[part]
+    files = request.files
+    if files.chosen and pickles.MAGIC.match(files.head(files.chosen)):
+        part, member = None, files.chosen  # One pickle can hold several parts.
+    else:
+        part, member = request.member(MEMBER, "train.pkl or train.json")
     name = files.shown(member)
     if not pickles.MAGIC.match(files.head(member)):
-        if files.chosen:
-            request.require_whole()
         sequences = _json_records(files.text(member, request.options.encoding), name)
     else:
         stored = files.unpickled(member)

@@ -58,7 +58,9 @@ TASKS = (
 COLA_COLUMNS = ("source", "label", "judgement", "sentence")
 # A source, then 1 with no mark or 0 with the linguist's star.
 COLA_ROW = re.compile(r"[a-z][\w-]*\t(1\t\?*|0\t[*?]+)\t[^\t]+")
-MEMBER = r"(train|dev|test)([-_]\w+)?\.tsv"
+SST_LABELS = {"0", "1", "-1", None}
+QUOTED_FIELD = re.compile(rb'(?<![^\t\n])"(?:[^"\t\n]|"")*+"(?![^\t\r\n])')
+MEMBER = r"((?:train|dev|test)(?:[-_]\w+)?)\.tsv"
 ALIASES = {
     **{"dev": "dev_matched", "matched": "dev_matched", "mismatched": "dev_mismatched"},
     "test": "test_matched",
@@ -66,15 +68,13 @@ ALIASES = {
 
 
 def task_of(files: Files, member: str) -> Task | None:
-    lines = [line for line in files.first_text(member).splitlines() if line.strip()]
-    if not lines:
+    lines = [line for line in files.first_text(member).splitlines() if line.strip()][:8]
+    if sum(bool(COLA_ROW.fullmatch(line)) for line in lines) > len(lines) / 2:
+        return COLA if lines[0].count("\t") == 3 and "label" not in lines[0].split("\t") else None
+    if not lines or "," in lines[0]:
         return None
-    if all(map(COLA_ROW.fullmatch, lines[:-1][:5] or lines)):
-        return COLA
-    if "," in lines[0]:
-        return None
-    header = lines[0].strip().replace("\t", ",")
-    if header == "index,sentence" and "cola" in files.shown(member).lower():
+    header = ",".join(name.strip() for name in lines[0].strip().split("\t"))
+    if header == "index,sentence" and re.search(r"(?i)\bcola\b", files.shown(member)):
         return COLA  # Its test file looks like SST-2's.
     return next((t for t in TASKS if any(re.fullmatch(each, header) for each in t.headers)), None)
 
@@ -86,25 +86,25 @@ def recognises(files: Files) -> bool:
 
 def read(request: Request) -> Source:
     files, options = request.files, request.options
-    part, member = _member(request)
+    part, member = request.member(MEMBER, "train.tsv", ALIASES)
     name, task = files.shown(member), task_of(files, member)
     if task is None:
         raise InputError(f"{name} has the columns of no GLUE task. Give --format tsv.")
-    has_header = task is not COLA or files.first_text(member).lstrip().startswith("index\t")
-    # Many tables have a sentence and a label, so those keep the detection of quotes.
-    quoting = options.quoting if task is SST else bool(options.quoting)
+    content, start = files.read(member), files.first_text(member).lstrip()
+    has_header = task is not COLA or start.startswith("index")
+    quoting = options.quoting
+    # Many users' tables have a sentence and a label, so those keep the detection of quotes.
+    if quoting is None and not (task is SST and start.startswith("sentence")):
+        quoting = _was_saved_with_quoting(content)
     layout = replace(options, format="tsv", separator="\t", header=has_header, quoting=quoting)
-    grid = read_grid(source.Source(files.read(member), ".tsv", None), name, layout)
+    grid = read_grid(source.Source(content, ".tsv", None), name, layout)
     if not has_header and len(grid.cells) == len(COLA_COLUMNS):
         grid.cells = dict(zip(COLA_COLUMNS, grid.cells.values(), strict=True))
         grid.notes = [note for note in grid.notes if "no header" not in note]
     target = task.target if task.target in grid.cells else None
-    if (
-        task is SST
-        and target
-        and not grid.cells[target].str.strip().isin(["0", "1", "-1", ""]).all()
-    ):
-        return Source(Table(name, grid, options))
+    plain = Table(name, grid, options)
+    if task is SST and target and not set(plain.values(target, "category")) <= SST_LABELS:
+        return Source(plain)
     grid.layout = {"format": "glue", "task": task.name} | ({"part": part} if part else {})
     grid.kinds = dict.fromkeys(task.texts, "text")
     return Source(
@@ -116,13 +116,6 @@ def read(request: Request) -> Source:
     )
 
 
-def _member(request: Request) -> tuple[str | None, str]:
-    files = request.files
-    if files.chosen:
-        request.require_whole()
-        return None, files.chosen
-    members = {m[1] + (m[2] or ""): name for name, m in files.matching(MEMBER).items()}
-    if not members:
-        raise request.lacks("file train.tsv, dev.tsv or test.tsv")
-    part = request.choose(members, ALIASES)
-    return part, members[part]
+def _was_saved_with_quoting(content: bytes) -> bool:
+    """GLUE's quotes are plain characters, but pandas and Excel double them in a copy."""
+    return b'""' in content and b'"' not in QUOTED_FIELD.sub(b"", content)

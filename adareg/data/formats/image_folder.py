@@ -61,13 +61,13 @@ def _part_and_prefix(request: Request, names: list[str]) -> tuple[str | None, st
         inner = [name[len(prefix) :] for name in names]
         folders = sorted({name.split("/")[0] for name in inner if "/" in name})
         parts = [folder for folder in folders if part_key(folder) in PARTS]
-        # One such folder among others is a class: CIFAR-100 has trains.
-        if parts and (len(parts) > 1 or len(folders) == 1):
+        depths = [name.count("/") for name in inner]
+        # One such folder of images among others is a class: CIFAR-100 has trains.
+        if len(parts) > 1 or (parts and len(folders) <= (2 if max(depths) > 1 else 1)):
             part = request.choose(folders)
             return part, f"{prefix}{part}/"
         # A lone folder of images is a class, unless an archive wraps its files in it.
         least = 1 if request.files.path.is_file() and not prefix else 2
-        depths = [name.count("/") for name in inner]
         if len(folders) != 1 or min(depths) == 0 or max(depths) < least:
             request.require_whole()
             return None, prefix

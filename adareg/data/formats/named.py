@@ -34,7 +34,7 @@ def _meta_tpp(file: str) -> NamedSet:
 def _cifar(classes: int, *folders: str) -> NamedSet:
     archives = [f"cifar-{classes}-{kind}.tar.gz" for kind in ("python", "binary")]
     origin = f"https://www.cs.toronto.edu/~kriz/{archives[0]}"
-    return NamedSet((*archives, *folders, f"cifar{classes}"), origin)
+    return NamedSet((*folders, *archives, f"cifar{classes}"), origin)
 
 
 SETS = {
@@ -70,7 +70,7 @@ SETS = {
 
 def data_folder(data_dir: str | None) -> Path | None:
     folder = data_dir or os.environ.get(DATA_VARIABLE)
-    return Path(os.path.expanduser(folder)) if folder else None  # noqa: PTH111
+    return Path(folder).expanduser() if folder else None
 
 
 def locate(place: str, data_dir: str | None) -> Path:
@@ -82,13 +82,12 @@ def locate(place: str, data_dir: str | None) -> Path:
     for path in map(Path, known.places):
         if (folder or path.is_absolute()) and (path := (folder or Path()) / path).exists():
             return path
-    if folder:
-        where = f"put it at {folder / known.places[0]}"
-    else:
-        where = (
-            f"put it at FOLDER/{known.places[0]}, and give --data-dir FOLDER or ${DATA_VARIABLE}"
-        )
-    raise InputError(f"The data set {place} is missing. Get it from {known.origin}, {where}.")
+    where = str((folder or Path("FOLDER")) / known.places[0])
+    where += "" if folder else f". Then give --data-dir FOLDER, or set {DATA_VARIABLE}"
+    raise InputError(
+        f"The data set {place} is missing. Get it from {known.origin}, "
+        f"and unpack or copy it to {where}."
+    )
 
 
 def _key(name: str) -> str:

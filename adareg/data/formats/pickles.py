@@ -9,7 +9,6 @@ import math
 import pickle
 import re
 import zipfile
-from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from typing import IO, Any
@@ -82,7 +81,7 @@ ALLOWED: dict[str, Callable[..., Any]] = {
     "numpy.core.numeric._frombuffer": lambda *state: PickledArray(partial(_from_buffer, *state)),
     "_codecs.encode": lambda text, _: str.encode(text, "latin1"),
     "__builtin__.bytes": lambda: b"",
-    "collections.OrderedDict": lambda pairs=(): OrderedDict(pairs),
+    "collections.OrderedDict": lambda pairs=(): dict(pairs),
     "torch._utils._rebuild_tensor_v2": _tensor,
 }
 

@@ -30,6 +30,19 @@ class Request:
     def choose(self, parts: Collection[str], aliases: Mapping[str, str] | None = None) -> str:
         return choose_part(self.name, self.part, parts, aliases)
 
+    def member(
+        self, pattern: str, example: str, aliases: Mapping[str, str] | None = None
+    ) -> tuple[str | None, str]:
+        """The part and its file, in a format whose file names start with the part's name."""
+        if self.files.chosen:
+            self.require_whole()
+            return None, self.files.chosen
+        members = {match[1]: name for name, match in self.files.matching(pattern).items()}
+        if not members:
+            raise self.lacks(f"file such as {example}")
+        part = self.choose(members, aliases)
+        return part, members[part]
+
     def require_whole(self) -> None:
         if self.part is not None:
             raise InputError(

@@ -15,15 +15,8 @@ MEMBER = r"(train|test|extra)_32x32\.mat"
 
 
 def read(request: Request) -> Source:
-    files, part = request.files, None
-    if member := files.chosen:
-        request.require_whole()
-    else:
-        members = {match[1]: name for name, match in files.matching(MEMBER).items()}
-        if not members:
-            raise request.lacks("file such as train_32x32.mat")
-        part = request.choose(members)
-        member = members[part]
+    files = request.files
+    part, member = request.member(MEMBER, "train_32x32.mat")
     name = files.shown(member)
     stored = _variables(files.read(member), name)
     pixels = stored.get("X", np.empty(0))

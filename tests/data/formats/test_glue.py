@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from adareg.errors import InputError
@@ -71,3 +72,15 @@ def test_a_short_row_gives_its_line(read, save):
     with pytest.raises(InputError, match=r"dev\.tsv, line 3"):
         read(folder)
     assert read(save({"t.tsv": "index\tsentence\n0\ta\n"}) / "t.tsv", format="tsv").texts == ()
+
+
+def test_a_copy_saved_by_pandas(read, shared_data):
+    path = shared_data / "glue_samples/QQP/train.tsv"
+    pd.testing.assert_frame_equal(read(path).table.cells, pd.read_csv(path, sep="\t", dtype=str))
+
+
+@pytest.mark.parametrize("task", ["CoLA", "MRPC", "RTE", "STS-B"])
+def test_official_files_agree_with_splitting_on_tabs(read, shared_data, task):
+    path = shared_data / "glue" / task / "dev.tsv"
+    rows = [line.split("\t") for line in path.read_text("utf-8-sig").rstrip("\n").split("\n")]
+    assert read(path).table.cells.to_numpy().tolist() == rows[task != "CoLA" :]

@@ -72,3 +72,13 @@ def test_heavy_libraries_load_only_when_needed():
     heavy = "{'PIL', 'scipy.io', 'sklearn', 'tensorflow_datasets', 'torch'}"
     code = f"import sys, adareg.data.opening; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_array_from_python_2():
+    """As in CIFAR's own files, where bytes and text are one type."""
+    content = (
+        b"\x80\x02}U\x04datacnumpy.core.multiarray\n_reconstruct\ncnumpy\nndarray\nK\x00\x85U\x01b"
+        b"\x87R(K\x01K\x01K\x02\x86cnumpy\ndtype\nU\x02u1K\x00K\x01\x87R(K\x03U\x01|NNNJ\xff\xff"
+        b"\xff\xffJ\xff\xff\xff\xffK\x00tb\x89U\x02\xff\x07tbs."
+    )
+    assert np.asarray(unpickle(content, "")["data"]).tolist() == [[255, 7]]
