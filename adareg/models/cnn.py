@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import pairwise
 
 import jax
 import jax.numpy as jnp
 from flax import nnx
 
-from adareg.models.pixels import patches, prepare, tiles
+from adareg.models.pixels import convolve, patches, prepare, tiles
 
 LARGEST_GRID = 32  # Larger images are read in patches, so that the blocks cost no more for them.
 
@@ -32,22 +32,16 @@ class CNNConfig:
 
 
 class ConvBlock(nnx.Module):
-    """A 3x3 convolution, a 2x2 max pool and a ReLU.
-
-    The convolution is written as windows times a matrix, and the pool as a reshape, because XLA's
-    own forms have slow gradients on a CPU.
-    """
+    """A 3x3 convolution, a 2x2 max pool and a ReLU."""
 
     def __init__(self, in_width: int, width: int, rngs: nnx.Rngs) -> None:
-        self.conv = nnx.Linear(9 * in_width, width, rngs=rngs)
+        self.conv = nnx.Conv(in_width, width, (3, 3), use_bias=False, rngs=rngs)
+        self.bias = nnx.Param(jnp.zeros(width))
 
     def __call__(self, x: jax.Array) -> jax.Array:
-        _, height, width, _ = x.shape
-        padded = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
-        shifts = [padded[:, i : i + height, j : j + width] for i, j in product(range(3), repeat=2)]
-        windows = jax.lax.collapse(jnp.concatenate(shifts, axis=-1), 0, 3)
-        x = self.conv(windows).reshape(*x.shape[:3], -1)
-        return nnx.relu(tiles(x, 2).max(axis=(2, 4)))
+        x = convolve(x, self.conv.kernel[...])
+        # XLA's own pooling has a slow gradient on a CPU.
+        return nnx.relu(tiles(x, 2).max(axis=(2, 4)) + self.bias[None, None, None])
 
 
 class CNN(nnx.Module):

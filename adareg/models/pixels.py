@@ -1,4 +1,6 @@
-"""Prepares images on the device, so that every image network takes the same input."""
+"""Prepares images on the device, and cuts them up for the image networks."""
+
+from itertools import product
 
 import jax
 import jax.numpy as jnp
@@ -51,6 +53,24 @@ def tiles(images: jax.Array, side: int) -> jax.Array:
 def patches(images: jax.Array, side: int) -> jax.Array:
     """Each square as a vector: `(batch, rows, columns, side * side * channels)`."""
     return jax.lax.collapse(tiles(images, side).swapaxes(2, 3), 3)
+
+
+def convolve(images: jax.Array, kernel: jax.Array, stride: int = 1) -> jax.Array:
+    """A zero-padded convolution with an odd, square `(size, size, in, out)` kernel.
+
+    It is written as windows times a matrix, whose gradient a CPU finds sooner than XLA's own.
+    """
+    (batch, height, width, channels), size = images.shape, len(kernel)
+    margin = (size // 2, size // 2)
+    padded = jnp.pad(images, ((0, 0), margin, margin, (0, 0)))
+    strides = (1, stride, stride, 1)
+    shifts = [
+        jax.lax.slice(padded, (0, i, j, 0), (batch, i + height, j + width, channels), strides)
+        for i, j in product(range(size), repeat=2)
+    ]
+    windows = jnp.concatenate(shifts, axis=-1)
+    outputs = jax.lax.collapse(windows, 0, 3) @ jax.lax.collapse(kernel, 0, 3)
+    return outputs.reshape(*windows.shape[:3], -1)
 
 
 def _per_channel(values: tuple[float, ...]) -> jax.Array:

@@ -7,7 +7,10 @@ import jax
 from flax import nnx
 
 from adareg.errors import InputError
-from adareg.models.pixels import IMAGENET_MEAN, IMAGENET_STD, prepare
+from adareg.models.pixels import IMAGENET_MEAN, IMAGENET_STD, convolve, prepare
+
+# On a CPU, the gradient of XLA's convolution is up to 60 times slower on grids as small as this.
+SMALL_GRID = 6
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ RESNETS = {
 
 class ConvNorm(nnx.Module):
     def __init__(self, in_width: int, width: int, size: int, stride: int, rngs: nnx.Rngs) -> None:
+        self.stride = stride
         self.conv = nnx.Conv(
             in_width,
             width,
@@ -58,6 +62,8 @@ class ConvNorm(nnx.Module):
         self.norm = nnx.BatchNorm(width, momentum=0.9, epsilon=1e-5, rngs=rngs)
 
     def __call__(self, x: jax.Array) -> jax.Array:
+        if min(x.shape[1:3]) <= SMALL_GRID:
+            return self.norm(convolve(x, self.conv.kernel[...], self.stride))
         return self.norm(self.conv(x))
 
 

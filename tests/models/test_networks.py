@@ -109,7 +109,7 @@ def test_the_cnn_block_is_a_convolution_and_a_pool():
     image = np.random.default_rng(0).normal(size=(5, 6, 2)).astype(np.float32)
     kernel = np.reshape(block.conv.kernel[...], (3, 3, 2))
     full = sum(scipy.signal.correlate2d(image[..., c], kernel[..., c], "same") for c in range(2))
-    full = np.maximum(full + float(block.conv.bias[0]), 0)
+    full = np.maximum(full + float(block.bias[0]), 0)
     pooled = [[full[i : i + 2, j : j + 2].max() for j in (0, 2, 4)] for i in (0, 2, 4)]
     np.testing.assert_allclose(call(image[None])[0, ..., 0], pooled, atol=1e-5)
 
