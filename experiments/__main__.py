@@ -11,6 +11,8 @@ BENCHMARKS = {
     "masks": "How bad a mask each solver finds, on a trained MLP and against brute force.",
     "fashion": "`adareg.fit` on Fashion-MNIST with 40% wrong labels, over five seeds.",
     "tables": "Time and results of `adareg fit`, `audit` and `predict` on public tables.",
+    "domains": "The command line on real graphs, events, text and images.",
+    "auxiliaries": "The cost of fine-tuned auxiliaries, and how well they rank examples.",
 }
 QUICK_BENCHMARKS = ("step", "masks")
 
@@ -22,16 +24,22 @@ def main() -> None:
     commands.add_parser("demo", help="Plain training beside adareg, on digits with wrong labels.")
     bench = commands.add_parser("bench", help="Run one benchmark, or the quick ones.")
     bench.add_argument("name", nargs="?", choices=BENCHMARKS)
+    bench.add_argument(
+        "parts", nargs="*", help="Of domains: graphs, events, text, images, cifar_n."
+    )
     arguments = parser.parse_args()
     if arguments.command == "list":
         for name, description in BENCHMARKS.items():
-            print(f"bench {name:<8} {description}")
+            print(f"bench {name:<12} {description}")
     elif arguments.command == "demo":
         import_module("experiments.demo").main()
     else:
         for name in [arguments.name] if arguments.name else QUICK_BENCHMARKS:
             print(f"\n{BENCHMARKS[name]}\n", flush=True)
-            import_module(f"experiments.bench_{name}").main()
+            benchmark = import_module(f"experiments.bench_{name}")
+            if unknown := set(arguments.parts) - set(getattr(benchmark, "PARTS", ())):
+                parser.error(f"The benchmark {name} has no part {min(unknown)}.")
+            benchmark.main(*arguments.parts)
 
 
 if __name__ == "__main__":

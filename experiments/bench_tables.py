@@ -1,17 +1,11 @@
 """Runs the command line on public tables as they are, with default settings."""
 
-import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-from adareg.errors import InputError
 from adareg.pipeline.summary import metric_name, metric_value
+from experiments.commands import metrics_of, public_data, timed
 
-FOLDER = Path(os.environ.get("ADAREG_DATA", Path(__file__).parents[2] / "shared" / "data"))
 TABLES = {
     "wine_quality/winequality-red.csv": "quality",
     "wine_quality/winequality-white.csv": "quality",
@@ -22,19 +16,15 @@ TABLES = {
 
 
 def main() -> None:
-    if not FOLDER.is_dir():
-        raise InputError(f"Set ADAREG_DATA to a folder that holds {', '.join(TABLES)}.")
     for name, target in TABLES.items():
         with tempfile.TemporaryDirectory() as scratch:
-            data, out = FOLDER / name, Path(scratch)
+            data, out = public_data(name), Path(scratch)
             seconds = [
-                _timed("fit", data, "--target", target, "--out", out / "fit"),
-                _timed("audit", data, "--target", target, "--out", out / "audit"),
-                _timed("predict", out / "fit", data, "--out", out / "predictions.csv"),
+                timed("fit", data, "--target", target, "--out", out / "fit"),
+                timed("audit", data, "--target", target, "--out", out / "audit"),
+                timed("predict", out / "fit", data, "--out", out / "predictions.csv"),
             ]
-            fit, audit = (
-                json.loads((out / r / "metrics.json").read_bytes()) for r in ("fit", "audit")
-            )
+            fit, audit = metrics_of(out / "fit"), metrics_of(out / "audit")
         metric = fit["metric"] if fit["task"] == "classification" else "r2"
         chosen, plain = (
             metric_value(metric, e["validation"][metric]) for e in (fit, fit["search"][0])
@@ -46,9 +36,3 @@ def main() -> None:
             f"{audit['audit']['flagged']:,} flagged",
             flush=True,
         )
-
-
-def _timed(*arguments: str | Path) -> float:
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "adareg", *arguments], check=True, capture_output=True)
-    return time.perf_counter() - start

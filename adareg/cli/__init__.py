@@ -5,10 +5,12 @@ import sys
 import warnings
 from typing import Any
 
+from adareg.cli.allocator import keep_freed_memory
 from adareg.errors import DataWarning, InputError
 
 
 def main() -> None:
+    keep_freed_memory()
     from adareg.cli.commands import app
 
     show_other = warnings.showwarning

@@ -17,7 +17,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A table, or an .npz with x and y.")]
+DATA_HELP = (
+    "A table, an .npz with x and y, images, graphs, events, or a named set such as cifar10, "
+    "tfds:NAME or openml:ID. Add @test for a part of it."
+)
+Data = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a finished run.")]
 OutFolder = Annotated[Path, typer.Option(metavar="RUN", help="The folder to write.")]
 OutFile = Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")]
@@ -80,11 +84,11 @@ def inspect(
     print(json.dumps(description, indent=2) if as_json else as_text(description))
 
 
-def _check_output(out: Path, run: Path, data: Path) -> None:
+def _check_output(out: Path, run: Path, data: str) -> None:
     from adareg.pipeline.folder import FILES
 
     if out.is_dir() or any(parent.is_file() for parent in out.parents):
         raise InputError(f"--out {out} cannot be a file. Give another name.")
-    for precious in (data, *(run / name for name in FILES)):
+    for precious in (Path(data), *(run / name for name in FILES)):
         if out.exists() and precious.exists() and out.samefile(precious):
             raise InputError(f"--out would replace {precious}. Give another file.")

@@ -1,25 +1,32 @@
 """What `adareg inspect` says about a file."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from adareg.data.arrays import looks_like_pixels
 from adareg.data.opening import open_source
+from adareg.data.sources import SEQUENCE
 from adareg.data.tables import ReadOptions
 
 
-def describe(path: Path, options: dict[str, Any]) -> dict[str, Any]:
-    source = open_source(path, ReadOptions(**options))
+def describe(data: str, options: dict[str, Any]) -> dict[str, Any]:
+    source = open_source(data, ReadOptions(**options))
     columns = [asdict(column) for column in source.table.columns.values()]
     if (array := source.array) is not None:
         detail = f"{'pixels' if looks_like_pixels(array) else 'values'} of shape {array.shape[1:]}"
         missing = int(np.isnan(array).sum())
         columns.insert(0, {"name": "x", "kind": "number", "missing": missing, "detail": detail})
-    table = source.table
-    return {"rows": len(table), "columns": columns, "layout": table.layout, "notes": table.notes}
+    table, notes = source.table, [*source.table.notes]
+    if (graphs := source.graphs) is not None:
+        notes.append(
+            f"The graphs have {graphs.node_counts.sum():,} nodes and {len(graphs.edges):,} "
+            f"directed edges. The largest has {graphs.node_counts.max():,} nodes."
+        )
+    if source.task == "events":
+        notes.append(f"The events form {table.cells[SEQUENCE].nunique():,} sequences.")
+    return {"rows": len(table), "columns": columns, "layout": table.layout, "notes": notes}
 
 
 def as_text(description: dict[str, Any]) -> str:

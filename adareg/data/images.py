@@ -49,7 +49,9 @@ class ImageEncoder:
             if list(images.shape[1:]) == self.shape:
                 return Rows(images)
             images = np.round(255 * images.clip(0, 1)).astype(np.uint8)
-        return Pixels(images if list(images.shape[1:]) == self.shape else fitted(images, *self.shape))
+        return Pixels(
+            images if list(images.shape[1:]) == self.shape else fitted(images, *self.shape)
+        )
 
 
 def _channels_last(array: np.ndarray, name: str) -> np.ndarray:

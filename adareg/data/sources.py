@@ -20,6 +20,10 @@ class GraphSet:
     node_labels: np.ndarray | None = None  # (nodes,) integers.
     node_attributes: np.ndarray | None = None  # (nodes, width) floats.
 
+    @property
+    def arrays(self) -> list[np.ndarray]:
+        return [array for array in vars(self).values() if array is not None]
+
 
 @dataclass(frozen=True)
 class Source:

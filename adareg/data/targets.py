@@ -77,6 +77,28 @@ class Quantity:
         return outputs.reshape(-1).astype(float) * self.spread + self.centre
 
 
+@dataclass(frozen=True)
+class NextEvent:
+    """The event task measures in the user's unit itself, so there is nothing to convert."""
+
+    marks: Classes | None
+
+    task = "events"
+
+    def __post_init__(self) -> None:
+        if isinstance(self.marks, dict):  # From JSON.
+            object.__setattr__(self, "marks", Classes(**self.marks))
+
+    def encode(self, targets: np.ndarray) -> np.ndarray:
+        return targets
+
+    def decode(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs
+
+
+Target = Classes | Quantity | NextEvent
+
+
 def detect_task(table: Table, column: str) -> str:
     if table.kind(column) == "date":
         raise InputError(f"{table.name}: the target {column!r} holds dates. Check --target.")

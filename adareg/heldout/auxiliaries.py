@@ -7,7 +7,16 @@ import optax
 
 from adareg.data.splits import set_aside, strata_of
 from adareg.errors import InputError
-from adareg.training import Checkpoints, Examples, Member, Outcome, Schedule, Trainer, predict, train
+from adareg.training import (
+    Checkpoints,
+    Examples,
+    Member,
+    Outcome,
+    Schedule,
+    Trainer,
+    predict,
+    train,
+)
 from adareg.training.tail import Tail
 from adareg.training.weights import Weights
 

@@ -39,7 +39,7 @@ def audit(
         predictions = job.heldout(stages)
         findings = find(job.dataset, predictions)
         run = Run(job.metrics({}, findings), [], predictions, None, None, job.plan, findings.rows)
-        labels = job.dataset.examples.targets[job.dataset.labels.rows]
+        labels = job.dataset.examples.targets[job.dataset.rows]
         return Results(run, findings, (findings.outputs, labels, "held-out"))
 
     return job.execute(work)

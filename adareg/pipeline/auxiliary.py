@@ -13,13 +13,13 @@ from adareg.data.tables.wording import listed
 from adareg.data.targets import Classes, Quantity
 from adareg.errors import InputError
 from adareg.heldout import HeldOut
-from adareg.heldout.folds import out_of_fold
+from adareg.heldout.auxiliaries import out_of_fold
 from adareg.pipeline.corrections import row_numbers
 from adareg.pipeline.dataset import Dataset
 from adareg.pipeline.folder import HELDOUT, locate
 from adareg.pipeline.recipe import Recipe
 from adareg.pipeline.settings import Settings
-from adareg.tasks import Regression
+from adareg.tasks import Events, Regression
 from adareg.training import Checkpoints
 
 
@@ -27,7 +27,7 @@ def train_folds(
     dataset: Dataset, recipe: Recipe, settings: Settings, checkpoints: Checkpoints | None
 ) -> HeldOut:
     """Scores every row, but learns only from training rows, so that validation stays fair."""
-    rows, groups, task = dataset.labels.rows, dataset.groups, dataset.task
+    rows, groups, task = dataset.rows, dataset.groups, dataset.task
     strata = strata_of(dataset.examples.targets[rows], task.name == "classification")
     num_folds = max(min(settings.folds, len(np.unique(groups[rows]))), 2)
     fold_of_group = np.zeros(groups.max() + 1, np.int32)  # Also places rows without a label.
@@ -44,11 +44,15 @@ def train_folds(
         settings.seed,
         learn_from=dataset.training_rows,
         stop_on=dataset.validation_rows,
+        start=recipe.start,
+        retrain=settings.retrain,
         checkpoints=checkpoints,
         title=f"held-out folds ({num_folds})" if settings.progress else None,
     )
     if isinstance(dataset.target, Quantity):
         outputs = dataset.target.decode(outputs)
+    if isinstance(task, Events):
+        outputs = task.to_users_unit(outputs)
     return HeldOut(
         outputs, np.arange(len(folds), dtype=np.int32), folds, task.name, dataset.fingerprint
     )
@@ -56,6 +60,8 @@ def train_folds(
 
 def as_outputs(heldout: HeldOut, dataset: Dataset) -> np.ndarray:
     """On the network's scale, with a row for every row of the data."""
+    if isinstance(dataset.task, Events):
+        return dataset.task.from_users_unit(heldout.predictions)
     outputs = np.zeros((len(dataset.groups), dataset.task.num_outputs), np.float32)
     if isinstance(dataset.target, Quantity):
         outputs[heldout.ids, 0] = dataset.target.encode(heldout.predictions.reshape(-1))
@@ -68,6 +74,11 @@ def given_heldout(given: Any, dataset: Dataset) -> HeldOut:
     """Takes a run folder, a file, a `HeldOut`, a data frame or an array."""
     if isinstance(given, HeldOut):
         return _checked(given, "`heldout`", dataset)
+    is_stored = isinstance(given, str | os.PathLike) and (
+        Path(given).is_dir() or Path(given).suffix == ".safetensors"
+    )
+    if dataset.task.name == "events" and not is_stored:
+        raise InputError("For events, --heldout takes only an earlier run. Give its folder.")
     if hasattr(given, "columns"):
         return _from_table(table_from_frame(given, "`heldout`"), dataset)
     if not isinstance(given, str | os.PathLike):
@@ -116,7 +127,7 @@ def _from_table(table: Table, dataset: Dataset) -> HeldOut:
 
 
 def _from_array(values: np.ndarray, name: str, dataset: Dataset) -> HeldOut:
-    rows, width = dataset.labels.rows, dataset.task.num_outputs
+    rows, width = dataset.rows, dataset.task.num_outputs
     counts = (len(dataset.groups), len(rows))
     is_numeric = values.dtype.kind in "biuf" and values.ndim in (1, 2)
     if not is_numeric or len(values) not in counts or values.size != len(values) * width:

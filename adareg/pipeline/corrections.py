@@ -21,9 +21,9 @@ FALSE_WORDS = ("false", "0", "no", "falsch", "faux", "falso", "onwaar")
 
 
 def source_fingerprint(source: Source, column: str) -> str:
-    """Of the targets before any correction, and of what rows.csv cannot show: an array."""
-    of_array = "" if source.array is None else fingerprint([source.array])
-    return source.table.fingerprint([column]) + of_array
+    """Of the targets before any correction, and of what rows.csv cannot show: arrays."""
+    arrays = source.graphs.arrays if source.graphs else [source.array]
+    return source.table.fingerprint([column]) + ("" if arrays[0] is None else fingerprint(arrays))  # type: ignore[arg-type]
 
 
 def read_corrections(
@@ -65,6 +65,10 @@ def read_corrections(
 
 def corrected(labels: Labels, path: Path, source: Source) -> tuple[Labels, str]:
     """The labels with the file's in their place, and a note of what changed."""
+    if labels.are_gaps:
+        raise InputError(
+            "Events without marks have no labels to correct. Mend their times instead."
+        )
     _, rows, values = read_corrections(path, source, labels)
     changed = changed_rows(labels.values, values).sum()
     note = f"Took {counted(changed, 'corrected label')} from {path}."

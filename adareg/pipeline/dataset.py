@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 
 from adareg.data import splits
-from adareg.data.arrays import ArrayEncoder
+from adareg.data.graphs import graph_keys
 from adareg.data.repeats import row_keys
 from adareg.data.sources import Source
-from adareg.data.tables import TableEncoder, giveaway_warnings, select_features
-from adareg.data.tables.wording import counted
-from adareg.data.targets import Classes, Quantity
+from adareg.data.tables import giveaway_warnings, select_features
+from adareg.data.tables.wording import counted, listed
+from adareg.data.targets import Classes, NextEvent, Quantity, Target
 from adareg.errors import InputError
 from adareg.files import fingerprint
+from adareg.pipeline.encoding import Encoder, fit_encoder
+from adareg.pipeline.families import Family
 from adareg.pipeline.labels import Labels, bookkeeping_columns, class_warnings, class_weights
-from adareg.pipeline.model import encode_inputs
 from adareg.pipeline.settings import Settings
 from adareg.tasks import Classification, Regression, Task
 from adareg.training import Examples
@@ -30,15 +31,21 @@ class Dataset:
     source: Source
     labels: Labels
     task: Task
-    encoder: TableEncoder | ArrayEncoder
-    target: Classes | Quantity
+    encoder: Encoder
+    target: Target
     examples: Examples  # Of every row. Those without a label have the target 0.
     groups: np.ndarray
+    rows: np.ndarray  # Those that have a target.
     training_rows: np.ndarray
     validation_rows: np.ndarray
     fingerprint: str
     notes: list[str]
     warnings: list[str]
+
+    @property
+    def written(self) -> np.ndarray:
+        """Every row's target, as `measure` takes it."""
+        return self.examples.targets if isinstance(self.target, NextEvent) else self.labels.values
 
     def measure(self, outputs: np.ndarray, written: np.ndarray, metric: str) -> float:
         """A metric in the user's units, from the network's outputs and the targets as written."""
@@ -47,7 +54,9 @@ class Dataset:
         return self.task.metrics[metric].measure(self.target.decode(outputs), written)
 
 
-def prepare(source: Source, labels: Labels, settings: Settings, validate: bool) -> Dataset:
+def prepare(
+    family: Family, source: Source, labels: Labels, settings: Settings, validate: bool
+) -> Dataset:
     """Without `validate`, every labelled row is a training row."""
     table, rows = source.table, labels.rows
     classification = labels.task == "classification"
@@ -56,7 +65,7 @@ def prepare(source: Source, labels: Labels, settings: Settings, validate: bool) 
             f"{source.name} has {counted(len(rows), 'sample')} with a label in the column "
             f"{labels.column!r}. Give at least {MIN_ROWS}, or check --target and --unlabelled."
         )
-    features, left_out = _features(source, labels, settings)
+    features, left_out = _features(family, source, labels, settings)
     notes, warnings = [*table.notes, *left_out], [*labels.warnings]
     if len(rows) < len(table):
         warnings.append(f"Left out {counted(len(table) - len(rows), 'row')} without a label.")
@@ -68,7 +77,7 @@ def prepare(source: Source, labels: Labels, settings: Settings, validate: bool) 
         targets[rows] = target.encode(labels.values[rows])
     strata = splits.strata_of((targets if classification else labels.values)[rows], classification)
 
-    keys = table.row_keys(features) if source.array is None else row_keys([source.array])
+    keys = _row_keys(source, features)
     groups = splits.joined_groups(keys, _given_groups(source, settings))
     notes += _notes_on_repeats(keys, groups)
     aside = np.zeros(len(rows), bool)
@@ -91,13 +100,9 @@ def prepare(source: Source, labels: Labels, settings: Settings, validate: bool) 
             by_class = class_weights(settings.class_weight, target, counts)
             task, weights = Classification(len(counts), tuple(by_class.tolist())), by_class[targets]
 
-    encoder: TableEncoder | ArrayEncoder
-    if source.array is None:
-        encoder = TableEncoder.fit(table, features, training)
+    if family.takes == "rows" and features:
         warnings += giveaway_warnings(table, features, labels.column, classification)
-    else:
-        encoder = ArrayEncoder.fit(source.array, training)
-    examples = Examples(encode_inputs(encoder, source), targets, weights)
+    encoder, inputs = fit_encoder(family, source, features, training, settings)
     compared = target.encode(labels.values) if classification else labels.values
     return Dataset(
         source=source,
@@ -105,8 +110,9 @@ def prepare(source: Source, labels: Labels, settings: Settings, validate: bool) 
         task=task,
         encoder=encoder,
         target=target,
-        examples=examples,
+        examples=Examples(inputs, targets, weights),
         groups=groups,
+        rows=rows,
         training_rows=training,
         validation_rows=rows[aside],
         fingerprint=_fingerprint(source, features, compared),
@@ -119,26 +125,62 @@ def _fingerprint(source: Source, features: list[str], targets: np.ndarray) -> st
     """For arrays, the same as `cross_fit` gives, so that its predictions can be used here."""
     if source.array is not None:
         return fingerprint([source.array, targets])
+    if source.graphs is not None:
+        return fingerprint([*source.graphs.arrays, targets])
     parts = source.table.fingerprint(sorted(features)) + fingerprint([targets])
     return hashlib.sha256(parts.encode()).hexdigest()
 
 
-def _features(source: Source, labels: Labels, settings: Settings) -> tuple[list[str], list[str]]:
+def _row_keys(source: Source, features: list[str]) -> np.ndarray:
+    if source.graphs is not None:
+        return graph_keys(source.graphs)
+    return source.table.row_keys(features) if source.array is None else row_keys([source.array])
+
+
+def _features(
+    family: Family, source: Source, labels: Labels, settings: Settings
+) -> tuple[list[str], list[str]]:
     table = source.table
     reserved = [*settings.ignore, *settings.id, *filter(None, (settings.group, settings.time))]
     for name in reserved:
         table.require(name)
     if labels.column in reserved:
         raise InputError(f"{labels.column!r} is the target, so no other flag can name it.")
-    if source.array is not None:
+    if source.array is not None or source.graphs is not None:
         return [], []
     reserved += [labels.column, *bookkeeping_columns(table)]
-    features, notes = select_features(table, [name for name in table.names if name not in reserved])
+    candidates = [name for name in source.texts or table.names if name not in reserved]
+    if family.takes == "text":
+        return _text_columns(source, candidates, settings.text, reserved)
+    features, notes = select_features(table, candidates)
     if not features:
         raise InputError(
             f"{source.name} has no column to learn from. {' '.join(notes) or 'Add features.'}"
         )
     return features, notes
+
+
+def _text_columns(
+    source: Source, candidates: list[str], named: tuple[str, ...], reserved: list[str]
+) -> tuple[list[str], list[str]]:
+    table = source.table
+    for name in named:
+        table.require(name)
+        if name in reserved:
+            raise InputError(
+                f"--text names {name!r}, which is the target or is left out. Check it."
+            )
+    texts = [*named] or [name for name in candidates if table.kind(name) == "text"]
+    if not texts and len(candidates) == 1 and table.kind(candidates[0]) in ("category", "id"):
+        texts = candidates
+    if not 1 <= len(texts) <= 2:
+        found = f"Found {listed(texts)}" if texts else f"It has {listed(candidates, 30)}"
+        raise InputError(
+            f"{source.name}: a text encoder takes one column of text, or a pair. {found}. "
+            "Name them with --text."
+        )
+    others = [name for name in candidates if name not in texts]
+    return texts, [f"The model takes only text, so {listed(others)} is left out."] * bool(others)
 
 
 def _given_groups(source: Source, settings: Settings) -> np.ndarray | None:

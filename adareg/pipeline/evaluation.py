@@ -1,23 +1,25 @@
 """Measures trained models on the validation rows and on a test set."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import jax
 import numpy as np
 import pandas as pd
 
-from adareg.data.opening import open_source
-from adareg.data.tables import ReadOptions
+from adareg.data.events import EventEncoder
+from adareg.data.sources import Source
 from adareg.data.tables.wording import counted, listed
-from adareg.data.targets import Classes
+from adareg.data.targets import Classes, NextEvent
 from adareg.errors import InputError
 from adareg.files import fingerprint
 from adareg.pipeline.comparison import compare
 from adareg.pipeline.dataset import Dataset
+from adareg.pipeline.encoding import encode_inputs
+from adareg.pipeline.event_data import read_marks
 from adareg.pipeline.labels import respelled, written_targets
-from adareg.pipeline.model import encode_inputs
-from adareg.training.network import take
+from adareg.training import Variables, predict
+from adareg.training.network import Network
 
 
 @dataclass(frozen=True)
@@ -27,21 +29,25 @@ class Split:
     name: str
     dataset: Dataset
     inputs: Any
+    rows: np.ndarray  # Of the inputs. The next two fields are for these rows.
     written: np.ndarray
     groups: np.ndarray
     warnings: list[str]
+    event_targets: np.ndarray | None = None  # For every row: an event's digest depends on them.
 
     @classmethod
     def validation(cls, dataset: Dataset) -> Self:
-        rows = dataset.validation_rows
-        inputs, written = take(dataset.examples.inputs, rows), dataset.labels.values[rows]
-        return cls("validation", dataset, inputs, written, dataset.groups[rows], [])
+        rows, (inputs, targets, _) = dataset.validation_rows, dataset.examples
+        written, groups = dataset.written[rows], dataset.groups[rows]
+        event_targets = targets if isinstance(dataset.target, NextEvent) else None
+        return cls("validation", dataset, inputs, rows, written, groups, [], event_targets)
 
     @classmethod
-    def test(cls, data: Any, dataset: Dataset, options: ReadOptions, asked_for: Any) -> Self:
+    def test(cls, source: Source, dataset: Dataset, asked_for: Any, progress: bool) -> Self:
         """`asked_for` is the user's target, which training knows as `label` if it read rows.csv."""
-        source = open_source(data, replace(options, kinds=None), name="test")
         labels, target = dataset.labels, dataset.target
+        if isinstance(target, NextEvent):
+            return cls._of_events(source, dataset, target.marks)
         names = [labels.column, asked_for if isinstance(asked_for, str) else None, source.target]
         if labels.column == dataset.source.target:
             names.reverse()
@@ -62,13 +68,33 @@ class Split:
         if len(rows) < len(written):
             left_out = counted(len(written) - len(rows), "test row")
             warnings.append(f"Left out {left_out} without a known label.")
-        inputs = take(encode_inputs(dataset.encoder, source), rows)
-        return cls("test", dataset, inputs, written[rows], rows, warnings)
+        inputs = encode_inputs(dataset.encoder, source, progress)
+        return cls("test", dataset, inputs, rows, written[rows], rows, warnings)
+
+    @classmethod
+    def _of_events(cls, source: Source, dataset: Dataset, marks: Classes | None) -> Self:
+        encoder = dataset.encoder
+        assert isinstance(encoder, EventEncoder)
+        log, numbers = encoder.read(source.table), read_marks(source.table, encoder, marks)
+        if not len(rows := log.scored):
+            raise InputError(f"{source.name} has no sequence of two events. Give longer ones.")
+        warnings = []
+        if marks and (unknown := int((numbers[rows] < 0).sum())):
+            warnings.append(
+                f"The mark is missing or new in {counted(unknown, 'test event')}. "
+                "They count as missed in the accuracy, and by their time alone in the NLL."
+            )
+        inputs, targets = encoder.transform(log, numbers), encoder.targets(log, numbers)
+        groups = log.windows(encoder.max_length)[rows]
+        return cls("test", dataset, inputs, rows, targets[rows], groups, warnings, targets)
 
     def fingerprint(self) -> str:
-        return fingerprint(
-            [*jax.tree.leaves(self.inputs), self.dataset.target.encode(self.written)]
-        )
+        targets = self.dataset.target.encode(self.written)
+        return fingerprint([*jax.tree.leaves(self.inputs), self.rows, targets])
+
+    def outputs(self, network: Network, variables: Variables) -> np.ndarray:
+        task, targets = self.dataset.task, self.event_targets
+        return predict(network, variables, self.inputs, self.rows, task=task, targets=targets)
 
     def measure(self, outputs: np.ndarray) -> dict[str, float]:
         metrics = self.dataset.task.metrics

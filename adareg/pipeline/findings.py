@@ -7,15 +7,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_softmax
 
+from adareg.data.events import EventEncoder
 from adareg.data.tables.names import unique_names
 from adareg.data.tables.wording import listed
-from adareg.data.targets import Classes, Quantity
+from adareg.data.targets import Classes, NextEvent, Quantity
 from adareg.heldout import HeldOut
 from adareg.heldout.label_noise import MIN_CLASS_SIZE, doubt_labels
 from adareg.heldout.outliers import doubt_targets
+from adareg.heldout.surprises import doubt_events
 from adareg.pipeline.auxiliary import as_outputs
 from adareg.pipeline.dataset import Dataset
 from adareg.pipeline.labels import ROWS_COLUMNS, bookkeeping_columns
+from adareg.tasks.events import Digest, Events
 
 FLAG_ABOVE = 0.5  # More likely wrong than right.
 WEAK_SKILL = 0.2  # The share of a constant prediction's loss that the folds save.
@@ -31,7 +34,9 @@ class Findings:
 
 
 def find(dataset: Dataset, heldout: HeldOut) -> Findings:
-    rows, target = dataset.labels.rows, dataset.target
+    rows, target = dataset.rows, dataset.target
+    if isinstance(target, NextEvent):
+        return _find_in_events(dataset, as_outputs(heldout, dataset), target.marks)
     every_output = as_outputs(heldout, dataset)
     outputs, written = every_output[rows], dataset.labels.values[rows]
     scores = np.zeros(len(every_output))
@@ -63,26 +68,56 @@ def find(dataset: Dataset, heldout: HeldOut) -> Findings:
             "The features predict the labels poorly, so wrong labels are hard to tell from "
             "difficult rows. Take the scores and the estimated share as rough."
         )
-    summary = {
-        "wrong_share": float(scores[rows].mean()),
+    table = _rows_table(dataset, _only(given, rows), _only(suggested, heldout.ids), scores)
+    return Findings(
+        table, outputs, difficulty, _summary(dataset, outputs, scores) | summary, warnings
+    )
+
+
+def _find_in_events(dataset: Dataset, every_output: np.ndarray, marks: Classes | None) -> Findings:
+    rows, task, encoder = dataset.rows, dataset.task, dataset.encoder
+    assert isinstance(task, Events) and isinstance(encoder, EventEncoder)
+    outputs, targets = every_output[rows], dataset.examples.targets
+    scores, expected = np.zeros((2, len(targets)))
+    scores[rows], expected[rows] = (
+        doubt_events(task, outputs, targets[rows]),
+        task.median_gaps(outputs),
+    )
+    gaps = [_only(each, rows) for each in (encoder.read(dataset.source.table).gaps, expected)]
+    if marks is None:
+        table = _rows_table(dataset, gaps[0], gaps[1], scores)
+    else:
+        given = marks.values[targets[:, 1].astype(int)]
+        likeliest = marks.values[Digest.of(every_output).likeliest.astype(int)]
+        labels = _only(given, dataset.labels.rows), _only(likeliest, rows)
+        table = _rows_table(dataset, *labels, scores, gap=gaps[0], expected_gap=gaps[1])
+    difficulty = -task.log_densities(outputs, targets[rows]) - Digest.of(outputs).log_given
+    return Findings(table, outputs, difficulty, _summary(dataset, outputs, scores), [])
+
+
+def _summary(dataset: Dataset, outputs: np.ndarray, scores: np.ndarray) -> dict[str, Any]:
+    written = dataset.written[dataset.rows]
+    return {
+        "wrong_share": float(scores[dataset.rows].mean()),
         "flagged": int((scores > FLAG_ABOVE).sum()),
         "heldout": {name: dataset.measure(outputs, written, name) for name in dataset.task.metrics},
-        **summary,
     }
-    table = _rows_table(dataset, _only(given, rows), _only(suggested, heldout.ids), scores)
-    return Findings(table, outputs, difficulty, summary, warnings)
 
 
 def _rows_table(
-    dataset: Dataset, given: pd.Series, suggested: pd.Series, scores: np.ndarray
+    dataset: Dataset, given: pd.Series, suggested: pd.Series, scores: np.ndarray, **more: pd.Series
 ) -> pd.DataFrame:
     table = dataset.source.table
     columns = [np.arange(len(table)), given, suggested, scores, scores > FLAG_ABOVE]
     # The target appears once, as `label`, so there is one place to correct it.
-    skipped = [dataset.labels.column, *bookkeeping_columns(table)]
+    skipped = [
+        *bookkeeping_columns(table),
+        *[dataset.labels.column] * (not dataset.labels.are_gaps),
+    ]
     own = [name for name in table.names if name not in skipped]
-    names, _ = unique_names(ROWS_COLUMNS + own)
-    return pd.DataFrame(dict(zip(names, columns + [table.cells[n] for n in own], strict=True)))
+    names, _ = unique_names([*ROWS_COLUMNS, *own, *more])
+    columns += [*(table.cells[name] for name in own), *more.values()]
+    return pd.DataFrame(dict(zip(names, columns, strict=True)))
 
 
 def _only(values: np.ndarray, rows: np.ndarray) -> pd.Series:

@@ -1,7 +1,6 @@
 """`adareg.fit`."""
 
 import os
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,11 @@ from adareg.pipeline.evaluation import Split
 from adareg.pipeline.findings import find
 from adareg.pipeline.job import Job, Results, Stages
 from adareg.pipeline.methods import describe_settings
-from adareg.pipeline.model import Model, named_weights
+from adareg.pipeline.model import Model
 from adareg.pipeline.run import Run
 from adareg.pipeline.search import Search, Trial
-from adareg.training import predict
+from adareg.training import Variables
+from adareg.training.weights import named_weights
 
 
 def fit(
@@ -33,7 +33,7 @@ def fit(
     """Trains a model that does not memorise wrong labels, and says which labels to doubt.
 
     Args:
-        data: The path of a table or an `.npz` file, a data frame, or an array.
+        data: A file, a folder or a named set (docs/formats.md), a data frame, or an array.
         target: The name of the column to predict, or the targets themselves.
         out: A folder for the model, metrics.json, rows.csv and report.html.
         test: Labelled data to measure the chosen model on: a path, a data frame or `(x, y)`.
@@ -43,7 +43,8 @@ def fit(
         resume: Go on with the interrupted run in `out`.
         overwrite: Replace the run in `out`.
         **options: Any flag of `adareg fit`, such as `method="adaflood"` or `ignore=["name"]`,
-            and `optimiser`, which is any optax optimiser. docs/reference.md lists them.
+            and `optimiser`, which is any optax optimiser. `model` may also be a Linen module or a
+            function from `nnx.Rngs` to an NNX module. docs/reference.md lists them.
     """
     job = Job.check(
         "fit",
@@ -55,50 +56,47 @@ def fit(
         resume=resume,
         overwrite=overwrite,
         options=options,
+        test=test,
     )
-    test_split = None
-    if test is not None:
-        test_split = Split.test(test, job.dataset, job.read_options, target)
-        job = replace(job, test_fingerprint=test_split.fingerprint())
-    return job.execute(lambda stages: _search_and_measure(job, test_split, stages))
+    return job.execute(lambda stages: _search_and_measure(job, stages))
 
 
-def _search_and_measure(job: Job, test: Split | None, stages: Stages) -> Results:
-    dataset, recipe, settings = job.dataset, job.recipe, job.settings
+def _search_and_measure(job: Job, stages: Stages) -> Results:
+    dataset, recipe, settings, test = job.dataset, job.recipe, job.settings, job.test
+    network, validation = recipe.trainer.network, Split.validation(dataset)
+
+    def measure(variables: Variables) -> dict[str, float]:
+        return validation.measure(validation.outputs(network, variables))
+
     heldout = job.heldout(stages) if settings.needs_heldout else job.given_heldout
     held_out_outputs = None if heldout is None else as_outputs(heldout, dataset)
-    trials, chosen = Search(dataset, recipe, settings, held_out_outputs, stages).run()
+    trials, chosen = Search(dataset, recipe, settings, held_out_outputs, measure, stages).run()
     findings = find(dataset, heldout) if heldout and settings.audit else None
 
-    def outputs(trial: Trial, split: Split) -> np.ndarray:
-        return predict(recipe.trainer.network, trial.outcome.variables, split.inputs)
-
-    def measured(trial: Trial) -> dict[str, float] | None:
-        return None if trial.outcome.diverged else validation.measure(outputs(trial, validation))
-
-    validation, plain = Split.validation(dataset), trials[0]
-    judge = test or validation
-    chosen_outputs = outputs(chosen, judge)
+    judge, plain = test or validation, trials[0]
+    chosen_outputs = judge.outputs(network, chosen.outcome.variables)
     results: dict[str, Any] = {
+        "model": job.model_name,
         "method": chosen.candidate.name,
         "settings": chosen.candidate.settings,
         "metric": recipe.metric,
-        "validation": measured(chosen),
+        "validation": chosen.validation,
         **({"test": test.measure(chosen_outputs)} if test else {}),
-        "search": [
-            _describe(trial, trials, chosen) | {"validation": measured(trial)} for trial in trials
-        ],
+        "search": [_describe(trial, trials, chosen) for trial in trials],
     }
     if chosen is not plain and not plain.outcome.diverged:
-        plain_outputs, candidates = outputs(plain, judge), 1 if test else len(trials) - 1
+        plain_outputs = judge.outputs(network, plain.outcome.variables)
+        candidates = 1 if test else len(trials) - 1
         results["versus_plain"] = {
             **judge.compare(chosen_outputs, plain_outputs, recipe.metric, candidates),
             "plain": judge.measure(plain_outputs),
         }
     metrics = job.metrics(results, findings)
-    metrics["warnings"] += judge.warnings + _training_warnings(trials, chosen, settings.epochs)
+    metrics["warnings"] += judge.warnings + _training_warnings(
+        trials, chosen, recipe.schedule.epochs
+    )
 
-    weights = named_weights(chosen.outcome.variables)
+    weights = {k: np.asarray(v) for k, v in named_weights(chosen.outcome.variables).items()}
     model = Model(dataset.encoder, dataset.target, recipe.config, weights)
     history = [trial.outcome.history for trial in trials]
     run = Run(metrics, history, heldout, None, model, job.plan, findings.rows if findings else None)
@@ -119,6 +117,7 @@ def _describe(trial: Trial, trials: list[Trial], chosen: Trial) -> dict[str, Any
         "diverged": trial.outcome.diverged,
         "epochs": len(trial.outcome.history),
         "best_epoch": trial.outcome.best_epoch,
+        "validation": trial.validation,
     }
 
 

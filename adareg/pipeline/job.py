@@ -14,14 +14,18 @@ from typing import Any, Self
 import numpy as np
 
 from adareg.data.opening import open_source
+from adareg.data.sources import SEQUENCE, TIME, Source
 from adareg.data.tables import ReadOptions
-from adareg.data.targets import Classes
+from adareg.data.targets import Classes, NextEvent
 from adareg.errors import DataWarning, InputError
 from adareg.files import fingerprint, write_bytes
 from adareg.heldout import HeldOut
 from adareg.pipeline.auxiliary import given_heldout, train_folds
 from adareg.pipeline.corrections import corrected, source_fingerprint
 from adareg.pipeline.dataset import Dataset, prepare
+from adareg.pipeline.evaluation import Split
+from adareg.pipeline.event_data import prepare_events, read_event_labels
+from adareg.pipeline.families import Family, choose_family
 from adareg.pipeline.findings import Findings
 from adareg.pipeline.folder import REPORT, Destination
 from adareg.pipeline.labels import find_target, read_labels
@@ -32,6 +36,11 @@ from adareg.pipeline.summary import task_sentence
 from adareg.training import Checkpoints
 
 Stages = Callable[[str], Checkpoints | None]
+
+RETRAIN_WARNING = (
+    "With --retrain, the frozen layers have seen the rows that they score, so wrong labels that "
+    "they memorised go unflagged. To find wrong labels, leave it out."
+)
 
 
 @dataclass(frozen=True)
@@ -48,10 +57,11 @@ class Job:
     dataset: Dataset
     settings: Settings
     read_options: ReadOptions
+    model_name: str
     recipe: Recipe
     given_heldout: HeldOut | None
     destination: Destination | None
-    test_fingerprint: str = ""
+    test: Split | None
 
     @classmethod
     def check(
@@ -66,6 +76,7 @@ class Job:
         resume: bool,
         overwrite: bool,
         options: dict[str, Any],
+        test: Any = None,
     ) -> Self:
         """Reads and checks all input. Nothing is written until `execute`."""
         settings, read_options = split_options(options)
@@ -78,16 +89,25 @@ class Job:
 
         is_name = isinstance(target, str | int)
         source = open_source(data, read_options, None if is_name else target)
-        column = find_target(source, str(target) if is_name else None)
-        labels, notes = read_labels(source.table, column, settings), []
-        if corrections is not None:
-            labels, note = corrected(labels, Path(corrections), source)
-            notes.append(note)
-        dataset = prepare(source, labels, settings, validate=command == "fit")
-        dataset = replace(dataset, notes=notes + dataset.notes)
+        test_source = None
+        if test is not None:  # Opened now, because encoding the training data can take long.
+            size = source.table.layout.get("image_size")
+            more = replace(read_options, kinds=None, labels=None, image_size=size)
+            test_source = open_source(test, more, name="test")
+        if is_name and _overrules(str(target), source):
+            source = replace(source, task=None, metric=None)
+        settings = replace(settings, task=settings.task or source.task)
+        family = choose_family(source, settings, read_options.image_size)
+        dataset = _dataset(
+            family, source, str(target) if is_name else None, settings, corrections, command
+        )
         given = None if heldout is None else given_heldout(heldout, dataset)
-        recipe = Recipe.choose(dataset, settings)
-        return cls(command, dataset, settings, read_options, recipe, given, destination)
+        recipe = Recipe.choose(family, dataset, settings, read_options.image_size)
+        split = test_source and Split.test(test_source, dataset, target, settings.progress)
+        model = family.name + ", frozen" * settings.frozen
+        return cls(
+            command, dataset, settings, read_options, model, recipe, given, destination, split
+        )
 
     def execute(self, work: Callable[[Stages], Results]) -> Run:
         self._announce()
@@ -128,7 +148,7 @@ class Job:
         data, given = self.dataset, self.given_heldout
         split = fingerprint([data.groups, data.validation_rows, given.predictions if given else ()])
         order = getattr(data.encoder, "columns", None)
-        parts = data.fingerprint, split, order, self.test_fingerprint
+        parts = data.fingerprint, split, order, self.test.fingerprint() if self.test else ""
         return {
             "command": self.command,
             "adareg": _version(),
@@ -143,7 +163,8 @@ class Job:
     @property
     def _about_data(self) -> dict[str, Any]:
         data = self.dataset
-        classes = {"classes": asdict(data.target)} if isinstance(data.target, Classes) else {}
+        target = data.target.marks if isinstance(data.target, NextEvent) else data.target
+        classes = {"classes": asdict(target)} if isinstance(target, Classes) else {}
         return {
             "data": data.source.name,
             "task": data.task.name,
@@ -154,7 +175,7 @@ class Job:
             },
             "rows": {
                 "all": len(data.groups),
-                "labelled": len(data.labels.rows),
+                "labelled": len(data.rows),
                 "training": len(data.training_rows),
                 "validation": len(data.validation_rows),
             },
@@ -165,6 +186,7 @@ class Job:
             detected = "" if self.settings.task else " Change the task with --task."
             layout = self.dataset.source.table.layout["format"]
             opening = f"{task_sentence(self._about_data)} Read as {layout}.{detected}"
+            opening += f" The model is {self.model_name}."
             print(opening, *self.dataset.notes, sep="\n", file=sys.stderr)
         for warning in self.dataset.warnings:
             warnings.warn(warning, DataWarning, stacklevel=4)
@@ -181,6 +203,39 @@ class Job:
         with destination.committing(self.plan) as staging:
             save(results.run, staging)
             write_bytes(staging / REPORT, page.encode(errors="replace"))
+
+
+def _overrules(target: str, source: Source) -> bool:
+    """What a format says of its task holds for its own target, and for any column of marks."""
+    return target in (SEQUENCE, TIME) if source.task == "events" else target != source.target
+
+
+def _dataset(
+    family: Family,
+    source: Source,
+    target: str | None,
+    settings: Settings,
+    corrections: str | os.PathLike[str] | None,
+    command: str,
+) -> Dataset:
+    if family.takes == "events":
+        labels = read_event_labels(source, target, settings)
+    else:
+        column = find_target(source, target)
+        unlabelled = settings.unlabelled
+        if source.graphs is not None:  # Their -1 is a class.
+            unlabelled = unlabelled or ()
+        labels = read_labels(source.table, column, settings.task, unlabelled)
+    notes = []
+    if corrections is not None:
+        labels, note = corrected(labels, Path(corrections), source)
+        notes.append(note)
+    if family.takes == "events":
+        dataset = prepare_events(source, labels, settings, validate=command == "fit")
+    else:
+        dataset = prepare(family, source, labels, settings, validate=command == "fit")
+    warnings = [RETRAIN_WARNING] * bool(settings.retrain and settings.audit)
+    return replace(dataset, notes=notes + dataset.notes, warnings=dataset.warnings + warnings)
 
 
 def _version() -> str:

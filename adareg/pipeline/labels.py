@@ -15,7 +15,6 @@ from adareg.data.tables.wording import counted, listed
 from adareg.data.targets import Classes, detect_task, minus_one_means_unlabelled, stored_type
 from adareg.errors import InputError
 from adareg.heldout.label_noise import MIN_CLASS_SIZE
-from adareg.pipeline.settings import Settings
 
 MAX_TARGET = 1e100  # Its square must fit a float.
 USUAL_TARGETS = ("label", "target", "class", "y", "gold_label")
@@ -31,6 +30,7 @@ class Labels:
     values: np.ndarray
     markers: tuple[str, ...]  # Values that stand for no label.
     warnings: list[str]
+    are_gaps: bool = False  # Between the times in the column, for events without marks.
 
     @property
     def rows(self) -> np.ndarray:
@@ -53,6 +53,11 @@ def find_target(source: Source, target: str | None) -> str:
         return target
     if source.target:
         return source.target
+    if source.are_images or source.graphs is not None:
+        raise InputError(
+            f"{source.name} has no labels. Put images in a folder for each class, "
+            "and give graphs their file of labels."
+        )
     if source.array is not None:
         raise InputError(f"{source.name} has no labels. Give them as an array y beside x.")
     usual = [name for name in source.table.names if name.lower() in USUAL_TARGETS]
@@ -64,18 +69,20 @@ def find_target(source: Source, target: str | None) -> str:
     return usual[0]
 
 
-def read_labels(table: Table, column: str, settings: Settings) -> Labels:
-    markers = tuple(marker for marker in settings.unlabelled or () if marker != "none")
-    task = settings.task or detect_task(table.with_markers(markers), column)
+def read_labels(
+    table: Table, column: str, given_task: str | None, unlabelled: Sequence[str] | None
+) -> Labels:
+    markers = tuple(marker for marker in unlabelled or () if marker != "none")
+    task = given_task or detect_task(table.with_markers(markers), column)
     words = table.words(column)
     warnings = [
         f"No label is {marker!r}, so --unlabelled left nothing out for it."
         for marker in markers
         if (table.with_markers([marker]).words(column) == words).all()
     ]
-    is_open = settings.unlabelled is None and settings.task != "regression"
+    is_open = unlabelled is None and given_task != "regression"
     if is_open and minus_one_means_unlabelled(words):
-        if (settings.task or detect_task(table.with_markers(["-1"]), column)) == "classification":
+        if (given_task or detect_task(table.with_markers(["-1"]), column)) == "classification":
             task, markers = "classification", ("-1",)
             warnings.append(
                 "Read the label -1 as no label. If it is a class, give --unlabelled none."

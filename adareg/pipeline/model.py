@@ -1,111 +1,109 @@
 """A trained model, which goes from raw rows to the user's own labels or units."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
-from flax import nnx
+from scipy.special import softmax
 
-from adareg.data.arrays import ArrayEncoder
+from adareg.data.batching import as_batcher
+from adareg.data.events import EventEncoder
 from adareg.data.sources import Source
 from adareg.data.tables import TableEncoder
-from adareg.data.targets import Classes, Quantity
+from adareg.data.targets import Classes, NextEvent, Quantity, Target
 from adareg.errors import InputError
-from adareg.models import MLPConfig
-from adareg.training import Variables, as_network, predict
+from adareg.models import CONFIGS, config_from_json, config_to_json
+from adareg.pipeline.encoding import Encoder, encode_inputs, encoder_from_json, encoder_to_json
+from adareg.pipeline.event_data import event_task, read_marks
+from adareg.pipeline.frozen import FrozenEncoder
+from adareg.tasks import Task
+from adareg.tasks.events import Digest
+from adareg.training import as_network, predict
+from adareg.training.weights import variables_from
+
+OWN = {"name": "own"}  # Code is never stored, so the user gives their model again to `load`.
+FROZEN = "frozen/"  # Before the names of a frozen encoder's weights.
+
+
+class Predictions(NamedTuple):
+    values: np.ndarray
+    probabilities: np.ndarray | None
+    more: dict[str, np.ndarray]  # Further columns for `adareg predict`.
 
 
 @dataclass(frozen=True)
 class Model:
     """Plain data only, so that it pickles and can be stored without a pickle."""
 
-    encoder: TableEncoder | ArrayEncoder
-    target: Classes | Quantity
-    config: MLPConfig
+    encoder: Encoder
+    target: Target
+    config: Any  # Or the user's own model, which is None if they have not given it again.
     weights: dict[str, np.ndarray]
 
-    def outputs(self, source: Source) -> np.ndarray:
-        inputs = encode_inputs(self.encoder, source)
-        return predict(as_network(self.config), self._variables(), inputs)
+    def predict(self, source: Source) -> Predictions:
+        if isinstance(self.target, NextEvent):
+            return self._forecast(source, self.target.marks)
+        outputs = self._outputs(encode_inputs(self.encoder, source))
+        is_class = isinstance(self.target, Classes)
+        probabilities = softmax(outputs.astype(float), axis=1) if is_class else None
+        return Predictions(self.target.decode(outputs), probabilities, {})
 
     def remarks(self, source: Source) -> list[str]:
         return self.encoder.unseen(source.table) if isinstance(self.encoder, TableEncoder) else []
 
+    def all_weights(self) -> dict[str, np.ndarray]:
+        frozen = self.encoder.weights if isinstance(self.encoder, FrozenEncoder) else {}
+        return self.weights | {FROZEN + name: weight for name, weight in frozen.items()}
+
     def to_json(self) -> dict[str, Any]:
-        encoder = self.encoder
         return {
-            "network": {"name": "mlp", **asdict(self.config)},
+            "network": config_to_json(self.config)
+            if type(self.config) in CONFIGS.values()
+            else OWN,
             "target": {"task": self.target.task, **asdict(self.target)},
-            **(
-                {"table": encoder.to_json()}
-                if isinstance(encoder, TableEncoder)
-                else {"array": asdict(encoder)}
-            ),
+            **encoder_to_json(self.encoder),
         }
 
     @classmethod
-    def from_json(cls, value: dict[str, Any], weights: dict[str, np.ndarray]) -> Self:
-        network: dict[str, Any] = {
-            name: tuple(setting) if isinstance(setting, list) else setting
-            for name, setting in value["network"].items()
-            if name != "name"
-        }
-        target = dict(value["target"])
-        codec = Classes if target.pop("task") == "classification" else Quantity
-        encoder: TableEncoder | ArrayEncoder = (
-            TableEncoder.from_json(value["table"])
-            if "table" in value
-            else ArrayEncoder(**value["array"])
-        )
-        model = cls(encoder, codec(**target), MLPConfig(**network), weights)
-        model._variables()  # Weights that do not fit fail now, not at the first prediction.
-        return model
+    def from_json(cls, value: dict[str, Any], weights: dict[str, np.ndarray], own: Any) -> Self:
+        fields = dict(value["target"])
+        target = {kind.task: kind for kind in (Classes, Quantity, NextEvent)}[fields.pop("task")]
+        if value["network"] == OWN:
+            return cls(encoder_from_json(value, {}), target(**fields), own, weights)
+        frozen = {k.removeprefix(FROZEN): v for k, v in weights.items() if k.startswith(FROZEN)}
+        weights = {name: each for name, each in weights.items() if not name.startswith(FROZEN)}
+        config, encoder = config_from_json(value["network"]), encoder_from_json(value, frozen)
+        # Weights that do not fit fail now, not at the first prediction.
+        variables_from(as_network(config), weights)
+        if isinstance(encoder, FrozenEncoder):
+            variables_from(as_network(encoder.config), frozen)
+        return cls(encoder, target(**fields), config, weights)
 
-    def _variables(self) -> Variables:
-        def filled(path: tuple[Any, ...], variable: Any) -> Any:
-            weight = self.weights[_name(path)]
-            if weight.shape != variable.shape:
-                raise ValueError(f"{_name(path)} has shape {weight.shape}, not {variable.shape}")
-            return variable.replace(weight)
+    def _outputs(self, inputs: Any, task: Task | None = None) -> np.ndarray:
+        if self.config is None:
+            raise InputError(
+                "This run trained your own model, whose code is not stored. "
+                "In Python, give it again: `adareg.load(folder, model=...)`."
+            )
+        network = as_network(self.config)
+        try:
+            variables = variables_from(network, self.weights, as_batcher(inputs).sample().inputs)
+        except ValueError as error:
+            raise InputError(
+                f"The run's weights do not fit this model: {error}. Give the one that was trained."
+            ) from None
+        return predict(network, variables, inputs, task=task)
 
-        blueprint = nnx.eval_shape(lambda: self.config(nnx.Rngs(0)))
-        params, _, buffers = nnx.state(blueprint, nnx.Param, nnx.RngState, ...)
-        return Variables(nnx.map_state(filled, params), nnx.map_state(filled, buffers))
-
-
-def named_weights(variables: Variables) -> dict[str, np.ndarray]:
-    return {
-        _name(path): np.asarray(variable.get_value())
-        for state in variables
-        for path, variable in nnx.to_flat_state(state)
-    }
-
-
-def encode_inputs(encoder: TableEncoder | ArrayEncoder, source: Source) -> dict[str, Any]:
-    if isinstance(encoder, ArrayEncoder):
-        return encoder.transform(_array_of(source), source.name)
-    if source.array is not None:
-        raise InputError(
-            f"{source.name} is an array, but the model was trained on a table. "
-            "Give a table or data frame with the same column names."
-        )
-    return encoder.transform(source.table)
-
-
-def _array_of(source: Source) -> np.ndarray:
-    if source.array is not None:
-        return source.array
-    cells = source.table.cells
-    if source.table.layout["format"] == "frame" and all(
-        map(pd.api.types.is_numeric_dtype, cells.dtypes)
-    ):
-        return cells.to_numpy(float, na_value=np.nan)
-    raise InputError(
-        f"{source.name} is a table, but the model was trained on an array. "
-        "Give an array of numbers, or an .npz file with one named x."
-    )
-
-
-def _name(path: tuple[Any, ...]) -> str:
-    return "/".join(map(str, path))
+    def _forecast(self, source: Source, marks: Classes | None) -> Predictions:
+        """For each event, the one that will follow it."""
+        encoder = self.encoder
+        assert isinstance(encoder, EventEncoder)
+        log, given = encoder.read(source.table), read_marks(source.table, encoder, marks)
+        task = event_task(encoder, marks)
+        kept = self._outputs(encoder.transform(log, given, forecast=True), task)
+        gaps = {"median_gap": task.median_gaps(kept), "mean_gap": task.mean_gaps(kept)}
+        if marks is None:
+            return Predictions(gaps["median_gap"], None, gaps)
+        digest = Digest.of(kept)
+        probabilities = np.exp(digest.log_marks.astype(float)) if digest.log_marks.size else None
+        return Predictions(marks.values[digest.likeliest.astype(int)], probabilities, gaps)

@@ -2,66 +2,118 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Self
+from typing import Any, Self
 
+import jax
 import numpy as np
 import optax
 
+from adareg.data.augmentation import Augmentation
+from adareg.data.batching import as_batcher
 from adareg.data.tables.options import check_choice
-from adareg.models import MLPConfig
+from adareg.dropout import dropout_sites
+from adareg.errors import InputError
+from adareg.pipeline.architectures import architecture
 from adareg.pipeline.dataset import Dataset
+from adareg.pipeline.families import Family
+from adareg.pipeline.methods import parse_method
 from adareg.pipeline.settings import Settings
 from adareg.training import Schedule, Trainer, as_network
+from adareg.training.tail import Tail
+from adareg.training.weights import Weights
 
-WIDE_INPUT = 128
 MIN_STEPS_PER_EPOCH = 32
 MAX_STEPS_PER_EPOCH = 128
+MAX_IMAGE_BATCH = 128
 PATIENT_STEPS = 400
+MAX_WARM_UP_STEPS = 100
+USUAL_METRICS = {"classification": "accuracy", "regression": "mse", "events": "nll"}
 
 
 @dataclass(frozen=True)
 class Recipe:
-    config: MLPConfig
+    config: Any  # Or the user's own model.
     trainer: Trainer
     schedule: Schedule
-    metric: str
+    start: Weights | None  # Pretrained weights.
+    has_dropout: bool
 
     @classmethod
-    def choose(cls, dataset: Dataset, settings: Settings) -> Self:
-        task, encoder = dataset.task, dataset.encoder
-        width = 256 if encoder.width > WIDE_INPUT else 128
-        config = MLPConfig(
-            num_inputs=encoder.width,
-            num_outputs=task.num_outputs,
-            hidden=settings.hidden or (width, width),
-            dropout=settings.dropout,
-            vocabulary_sizes=encoder.vocabulary_sizes,
-        )
+    def choose(
+        cls, family: Family, dataset: Dataset, settings: Settings, image_size: int | None
+    ) -> Self:
+        if min(settings.b, default=0) < 0 and dataset.task.name != "events":
+            raise InputError(f"--b cannot be {min(settings.b)}. Give numbers from 0.")
+        config = architecture(family, dataset, settings, image_size)
+        units = len(as_batcher(dataset.examples.inputs).units(dataset.training_rows))
+        schedule = _schedule(family, dataset, settings, units)
+        start = family.pretrained.weights if family.pretrained and not settings.frozen else None
+        steps = schedule.epochs * units // schedule.batch_size
+        warm_up = min(steps // 10 + 1, MAX_WARM_UP_STEPS) if start else 0
+        augment = settings.augment or family.defaults.augment
         trainer = Trainer(
-            task,
+            dataset.task,
             as_network(config),
-            settings.optimiser or _adam(settings.learning_rate),
+            settings.optimiser
+            or _adam(settings.learning_rate or family.defaults.learning_rate, warm_up),
             sigma=settings.sigma,
             solver=settings.solver,
             averaging=settings.averaging,
+            augment=Augmentation(augment) if set(augment) - {"none"} else None,
         )
-        usual = "weighted_accuracy" if settings.class_weight else "accuracy"
-        metric = settings.metric or (usual if task.name == "classification" else "mse")
-        check_choice(f"--metric for {task.name}", metric, task.metrics)
-        rows = len(dataset.training_rows)
-        batch_size = min(settings.batch_size, rows) if settings.batch_size else _batch_size(rows)
-        # A small set's epochs are short and its validation loss is noisy, so it waits longer.
-        patience = settings.patience or int(np.clip(PATIENT_STEPS * batch_size / rows, 10, 30))
-        schedule = Schedule(settings.epochs, batch_size, patience, metric, settings.strategy)
-        return cls(config, trainer, schedule, metric)
+        if settings.retrain:  # Refuses an unknown layer before anything trains.
+            Tail.of(trainer.network, dataset.examples.inputs, settings.retrain)
+        has_dropout = _has_dropout(trainer, dataset, settings) if family.own else config.dropout > 0
+        return cls(config, trainer, schedule, start, has_dropout)
+
+    @property
+    def metric(self) -> str:
+        return str(self.schedule.metric)
 
 
-@cache  # One object per rate, so that later runs in the process reuse compiled steps.
-def _adam(learning_rate: float) -> optax.GradientTransformation:
-    return optax.adam(learning_rate)
+def _schedule(family: Family, dataset: Dataset, settings: Settings, units: int) -> Schedule:
+    task, defaults = dataset.task, family.defaults
+    usual = "weighted_accuracy" if settings.class_weight else USUAL_METRICS[task.name]
+    if dataset.source.metric in task.metrics and not settings.class_weight:
+        usual = str(dataset.source.metric)
+    metric = settings.metric or usual
+    check_choice(f"--metric for {task.name}", metric, task.metrics)
+    largest = MAX_IMAGE_BATCH if family.name == "cnn" else 1024
+    wanted = settings.batch_size or defaults.batch_size
+    batch_size = min(wanted, units) if wanted else min(_batch_size(units), largest)
+    # A small set's epochs are short and its validation loss is noisy, so it waits longer.
+    by_size = int(np.clip(PATIENT_STEPS * batch_size / units, 10, 30))
+    patience = settings.patience or defaults.patience or by_size
+    epochs = settings.epochs or defaults.epochs
+    return Schedule(epochs, batch_size, patience, metric, settings.strategy)
+
+
+@cache  # One object per setting, so that later runs in the process reuse compiled steps.
+def _adam(learning_rate: float, warm_up: int) -> optax.GradientTransformation:
+    """Adam's first steps are full-sized whatever the gradient, which hurts pretrained weights."""
+    if not warm_up:
+        return optax.adam(learning_rate)
+    return optax.adam(optax.linear_schedule(learning_rate / warm_up, learning_rate, warm_up))
 
 
 def _batch_size(rows: int) -> int:
     """128, or less to give a small set enough steps, or more to keep a large one quick."""
     size = np.clip(128, rows / MAX_STEPS_PER_EPOCH, rows / MIN_STEPS_PER_EPOCH)
     return int(np.clip(2 ** np.round(np.log2(size)), 8, 1024))
+
+
+def _has_dropout(trainer: Trainer, dataset: Dataset, settings: Settings) -> bool:
+    """For the user's own model. `auto` does without dropout, but a consistency rule cannot."""
+    sample = as_batcher(dataset.examples.inputs).sample().inputs
+
+    def find_sites(key: jax.Array) -> None:
+        call = trainer.network.training_call(trainer.network.init(key, sample), sample, key)
+        dropout_sites(call.func, *call.args, **call.keywords)
+
+    try:
+        jax.eval_shape(find_sites, jax.random.key(0))
+    except InputError:
+        if settings.method != "auto" and parse_method(settings.method)[1]:
+            raise
+        return False
+    return True

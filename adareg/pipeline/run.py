@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from adareg.data.opening import open_source
 from adareg.data.sources import Source
@@ -23,7 +22,7 @@ from adareg.heldout import HeldOut
 from adareg.pipeline import folder as files
 from adareg.pipeline.corrections import flagged_lines
 from adareg.pipeline.labels import respelled, written_targets
-from adareg.pipeline.model import Model
+from adareg.pipeline.model import Model, Predictions
 from adareg.pipeline.summary import as_text
 
 WEIGHTS_FORMAT = "adareg-weights"
@@ -63,24 +62,29 @@ class Run:
 
     def predict(self, data: Any, **read_options: Any) -> np.ndarray:
         """Labels or quantities as the user wrote them, for a file, a data frame or an array."""
-        return self._trained.target.decode(self._outputs(self._open(data, read_options)))
+        return self._predictions(self._open(data, read_options)).values
 
     def predict_proba(self, data: Any, **read_options: Any) -> np.ndarray:
         """A probability for each of `classes`."""
         if self.classes is None:
             raise InputError("A regression model has no probabilities. Use `predict`.")
-        return softmax(self._outputs(self._open(data, read_options)).astype(float), axis=1)
+        probabilities = self._predictions(self._open(data, read_options)).probabilities
+        if probabilities is None:
+            raise InputError("There are too many marks for a probability each. Use `predict`.")
+        return probabilities
 
     def predict_table(self, data: Any, **read_options: Any) -> pd.DataFrame:
         """What `adareg predict` writes: `row`, `prediction`, `p_<class>`, and the id columns."""
         source = self._open(data, read_options)
-        outputs, target = self._outputs(source), self._trained.target
-        names: list[str] = ["row", "prediction"]
-        columns: list[Any] = [np.arange(len(outputs)), target.decode(outputs)]
-        if isinstance(target, Classes):
-            names += [f"p_{label}" for label in target.labels]
-            columns += list(softmax(outputs, axis=1).T)
-        ids = [name for name in self._plan["settings"]["id"] if name in source.table]
+        values, probabilities, more = self._predictions(source)
+        names: list[str] = ["row", "prediction", *more]
+        columns: list[Any] = [np.arange(len(values)), values, *more.values()]
+        if probabilities is not None:
+            names += [f"p_{label}" for label in self.metrics["target"]["classes"]["labels"]]
+            columns += list(probabilities.astype(np.float32).T)
+        # A folder's rows mean nothing without their files' names.
+        wanted = [*self._plan["settings"]["id"], *["file"] * source.are_images]
+        ids = [name for name in dict.fromkeys(wanted) if name in source.table]
         columns += [source.table.cells[name] for name in ids]
         return pd.DataFrame(dict(zip(unique_names(names + ids)[0], columns, strict=True)))
 
@@ -97,6 +101,7 @@ class Run:
         options = {name: value for name, value in given.items() if value is not None}
         by_position = self._plan["layout"].get("header") is False
         options.setdefault("header", False if by_position else self._plan["read"]["header"])
+        options.setdefault("image_size", self._plan["layout"].get("image_size"))
         source = open_source(data, ReadOptions(**options))
         columns, table = self._plan["columns"], source.table
         if (
@@ -113,11 +118,11 @@ class Run:
             )
         return Source(table.renamed(features))
 
-    def _outputs(self, source: Source) -> np.ndarray:
-        outputs = self._trained.outputs(source)
+    def _predictions(self, source: Source) -> Predictions:
+        predictions = self._trained.predict(source)
         for remark in self._trained.remarks(source):
             warnings.warn(remark, DataWarning, stacklevel=3)
-        return outputs
+        return predictions
 
 
 def save(run: Run, folder: Path) -> None:
@@ -125,19 +130,24 @@ def save(run: Run, folder: Path) -> None:
     if run._model is not None:
         write_json(folder / files.HISTORY, run.history)
         write_json(folder / files.MODEL, run._model.to_json())
-        write_arrays(folder / files.WEIGHTS, run._model.weights, WEIGHTS_FORMAT, files.VERSION)
+        write_arrays(
+            folder / files.WEIGHTS, run._model.all_weights(), WEIGHTS_FORMAT, files.VERSION
+        )
     if run.heldout is not None:
         run.heldout.save(folder / files.HELDOUT)
     if run._rows is not None:
         write_csv(folder / files.ROWS, run.rows)
 
 
-def load(path: str | os.PathLike[str]) -> Run:
-    """Opens a run folder that this or any earlier release wrote. It runs no stored code."""
+def load(path: str | os.PathLike[str], *, model: Any = None) -> Run:
+    """Opens a run folder that this or any earlier release wrote. It runs no stored code.
+
+    So if the run trained your own model, it predicts only if you give that again as `model`.
+    """
     folder = Path(path)
     manifest = files.read_manifest(folder)
     paths = {name: files.locate(folder, name) for name in manifest["files"]}
-    metrics, model = files.read_json(paths[files.METRICS]), None
+    metrics, trained = files.read_json(paths[files.METRICS]), None
     history: list[Any] = []
     if not isinstance(metrics, dict) or "target" not in metrics:
         raise InputError(f"{paths[files.METRICS]} is damaged. Make the run again.")
@@ -145,7 +155,7 @@ def load(path: str | os.PathLike[str]) -> Run:
         weights, _ = read_arrays(paths[files.WEIGHTS], WEIGHTS_FORMAT, files.VERSION)
         description = files.read_json(paths[files.MODEL])
         try:
-            model = Model.from_json(description, weights)
+            trained = Model.from_json(description, weights, model)
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"The model in {folder} is damaged ({error}). Fit again.") from None
         # A folder that was thinned out for deployment still predicts.
@@ -153,7 +163,7 @@ def load(path: str | os.PathLike[str]) -> Run:
     has_heldout = files.HELDOUT in paths and paths[files.HELDOUT].exists()
     heldout = HeldOut.load(paths[files.HELDOUT]) if has_heldout else None
     rows = partial(_read_rows, folder, metrics["target"]) if files.ROWS in paths else None
-    return Run(metrics, history, heldout, folder, model, manifest, rows)
+    return Run(metrics, history, heldout, folder, trained, manifest, rows)
 
 
 def _read_rows(folder: Path, target: dict[str, Any]) -> pd.DataFrame:

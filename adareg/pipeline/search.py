@@ -10,13 +10,14 @@ from adareg.pipeline.dataset import Dataset
 from adareg.pipeline.methods import FLOODING, GAMMAS, LEVEL_SHARES, MUS, Candidate, parse_method
 from adareg.pipeline.recipe import Recipe
 from adareg.pipeline.settings import Settings
-from adareg.training import Checkpoints, Member, Outcome, train
+from adareg.training import Checkpoints, Member, Outcome, Variables, train
 
 
 @dataclass(frozen=True)
 class Trial:
     candidate: Candidate
     outcome: Outcome
+    validation: dict[str, float] | None  # None if it diverged.
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Search:
     recipe: Recipe
     settings: Settings
     held_out: np.ndarray | None  # As the network's outputs, for every row.
+    measure: Callable[[Variables], dict[str, float]]  # On the validation rows.
     checkpoints: Callable[[str], Checkpoints | None]
 
     def run(self) -> tuple[list[Trial], Trial]:
@@ -48,7 +50,7 @@ class Search:
         return trials, _best(trials)
 
     def _consistency_rules(self) -> list[str]:
-        if not self.settings.dropout:
+        if not self.recipe.has_dropout:
             return []
         # Under squared error, Fraternal Dropout and R-Drop are one method.
         is_regression = self.dataset.task.name == "regression"
@@ -60,7 +62,9 @@ class Search:
         if rule == "adaflood":
             return [Candidate(rule, gamma) for gamma in self.settings.gamma or GAMMAS]
         loss = min((logs["validation_loss"] for logs in plain.outcome.history), default=1.0)
-        levels = self.settings.b or [float(f"{share * loss:.2g}") for share in LEVEL_SHARES]
+        # The loss of a density can be negative.
+        grid = [float(f"{loss - (1 - share) * abs(loss):.2g}") for share in LEVEL_SHARES]
+        levels = self.settings.b or grid
         return [Candidate(rule, level) for level in levels]
 
     def _with_consistency(self, flooded: list[Candidate], rule: str | None) -> list[Candidate]:
@@ -75,10 +79,14 @@ class Search:
             self.dataset.examples,
             [self._member(candidate) for candidate in candidates],
             self.recipe.schedule,
+            start=self.recipe.start,
             checkpoints=self.checkpoints(stage),
             title=f"{stage} ({len(candidates)})" if self.settings.progress else None,
         )
-        return list(map(Trial, candidates, outcomes))
+        scores = [None if each.diverged else self.measure(each.variables) for each in outcomes]
+        for outcome in sorted(outcomes, key=Outcome.rank)[1:]:
+            outcome.variables = Variables(None, None)  # It cannot win, and may be large.
+        return list(map(Trial, candidates, outcomes, scores))
 
     def _member(self, candidate: Candidate) -> Member:
         data = self.dataset

@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
@@ -9,11 +10,13 @@ from typing import Any
 
 import optax
 
+from adareg.data.augmentation import AUGMENTATIONS
 from adareg.data.tables import ReadOptions
 from adareg.data.tables.options import check_choice
 from adareg.errors import InputError
 from adareg.masks import SOLVERS
 from adareg.pipeline.methods import FLOODING, parse_method
+from adareg.tasks.events import LEVEL_RULES
 from adareg.training.cohort import STRATEGIES
 
 # The type and the range of each number, and how to say them.
@@ -23,26 +26,28 @@ RANGES: dict[str, tuple[type, Callable[[Any], bool], str]] = {
     "epochs": (Integral, lambda v: v >= 1, "a whole number from 1"),
     "patience": (Integral, lambda v: v >= 1, "a whole number from 1"),
     "batch_size": (Integral, lambda v: v >= 1, "a whole number from 1"),
+    "max_length": (Integral, lambda v: v >= 8, "a whole number from 8"),
     "hidden": (Integral, lambda v: v >= 1, "whole numbers from 1"),
     "learning_rate": (Real, lambda v: 0 < v < math.inf, "a positive number"),
     "dropout": (Real, lambda v: 0 <= v < 1, "a rate from 0 to below 1"),
     "averaging": (Real, lambda v: 0 <= v <= 1, "a share from 0 to 1"),
     "sigma": (Real, lambda v: 0 <= v <= 1, "a rate from 0 to 1"),
     "gamma": (Real, lambda v: 0 <= v <= 1, "numbers from 0 to 1"),
-    "b": (Real, lambda v: 0 <= v < math.inf, "numbers from 0"),
+    "b": (Real, math.isfinite, "finite numbers"),
     "mu": (Real, lambda v: 0 <= v < math.inf, "numbers from 0"),
     "checkpoint_seconds": (Real, lambda v: v >= 0, "a number from 0"),
 }
-SEQUENCES = ("ignore", "id", "unlabelled", "hidden", "gamma", "b", "mu")
+SEQUENCES = ("ignore", "id", "text", "unlabelled", "augment", "hidden", "gamma", "b", "mu")
 
 
 @dataclass(frozen=True)
 class Settings:
-    """docs/reference.md describes each. None, or an empty grid, means chosen from the data."""
+    """docs/reference.md describes each. None, or an empty grid, suits the data and model."""
 
     task: str | None = None
     ignore: tuple[str, ...] = ()
     id: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
     group: str | None = None
     time: str | None = None
     unlabelled: tuple[str, ...] | None = None
@@ -57,14 +62,19 @@ class Settings:
     class_weight: str | Mapping[Any, float] | None = None
     audit: bool = True
     folds: int = 5
+    retrain: str | None = None
+    event_levels: str | None = None
 
-    model: str = "mlp"
+    model: Any = None  # A name, a folder, a Linen module, or a function that builds an NNX one.
+    frozen: bool = False
+    max_length: int | None = None
+    augment: tuple[str, ...] = ()
     hidden: tuple[int, ...] = ()
-    dropout: float = 0.2
+    dropout: float | None = None
     optimiser: optax.GradientTransformation | None = None
-    learning_rate: float = 1e-3
+    learning_rate: float | None = None
     averaging: float = 0.3
-    epochs: int = 100
+    epochs: int | None = None
     patience: int | None = None
     batch_size: int | None = None
     seed: int = 0
@@ -88,8 +98,10 @@ class Settings:
                     _number(name, each) for each in (value if name in SEQUENCES else [value])
                 ]
                 object.__setattr__(self, name, tuple(checked) if name in SEQUENCES else checked[0])
-        check_choice("--task", self.task, ("classification", "regression"))
-        check_choice("--model", self.model, ("mlp",))
+        check_choice("--task", self.task, ("classification", "regression", "events"))
+        check_choice("--event-levels", self.event_levels, LEVEL_RULES)
+        for name in self.augment:
+            check_choice("--augment", name, (*AUGMENTATIONS, "none"))
         check_choice("--solver", self.solver, SOLVERS)
         check_choice("--strategy", self.strategy, STRATEGIES)
         if self.method != "auto":
@@ -102,6 +114,9 @@ class Settings:
     def record(self) -> dict[str, Any]:
         """As JSON, the settings that change the result."""
         values = vars(self) | {"optimiser": self.optimiser and "custom"}
+        if self.model is not None:
+            is_named = isinstance(self.model, str | os.PathLike)
+            values["model"] = os.fspath(self.model) if is_named else "custom"
         if isinstance(self.class_weight, Mapping):
             values["class_weight"] = {str(k): float(v) for k, v in self.class_weight.items()}
         return {
@@ -116,7 +131,7 @@ class Settings:
         for name in ("gamma", "b", "mu"):
             if getattr(self, name) and name not in used:
                 raise InputError(f"The method {self.method} has no {name}. Leave out --{name}.")
-        if consistency and not self.dropout:
+        if consistency and self.dropout == 0:
             raise InputError(f"{consistency} needs dropout, but its rate is 0. Raise --dropout.")
 
 

@@ -16,6 +16,10 @@ METRIC_NAMES = {
     "weighted_accuracy": "weighted accuracy",
     "f1": "macro F1",
     "r2": "R²",
+    "matthews": "Matthews correlation",
+    "pearson": "Pearson correlation",
+    "spearman": "Spearman correlation",
+    "time_nll": "time NLL",
 }
 
 
@@ -37,13 +41,16 @@ def task_sentence(metrics: Metrics) -> str:
     if "classes" in target:
         count = len(target["classes"]["labels"])
         task = f"classification of {target['column']!r} into {count} classes"
+    if metrics["task"] == "events":
+        task = "events " + (f"with {count:,} marks" if "classes" in target else "without marks")
     return f"{metrics['data']}: {rows}; {task}."
 
 
 def labels_sentence(metrics: Metrics) -> str:
     share, flagged = metrics["audit"]["wrong_share"], metrics["audit"]["flagged"]
     estimate = "Fewer than 0.1%" if share < 0.001 else f"About {share:.{0 if share >= 0.1 else 1}%}"
-    verdict = f"{estimate} of the labels look wrong."
+    finding = "events look out of place" if metrics["task"] == "events" else "labels look wrong"
+    verdict = f"{estimate} of the {finding}."
     if not flagged:
         return f"{verdict} No single row is more likely wrong than right."
     return f"{verdict} Check the {counted(flagged, 'flagged row')} first."

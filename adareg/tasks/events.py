@@ -22,6 +22,7 @@ from adareg.tasks.gaps import capped_mean_gaps, median_gaps
 
 LEVEL_RULES = ("unit-free", "paper")
 COMPONENTS = 8
+MIXTURE = 3 * COMPONENTS  # Columns: weights, means and scales.
 MIN_LOG_SCALE = -5.0  # Equal gaps would otherwise draw a component into a spike without end.
 MAX_KEPT_MARKS = 256  # With more, a probability for every mark and event would fill the memory.
 
@@ -36,7 +37,7 @@ class Digest(NamedTuple):
 
     @classmethod
     def of(cls, kept: Any) -> "Digest":
-        mixture, rest = _thirds(kept), kept[..., 3 * COMPONENTS :]
+        mixture, rest = _thirds(kept), kept[..., MIXTURE:]
         return cls(NormalMixture(*mixture), rest[..., 0], rest[..., 1], rest[..., 2:])
 
 
@@ -52,7 +53,7 @@ class Events:
 
     @property
     def num_outputs(self) -> int:
-        return 3 * COMPONENTS + self.num_marks
+        return MIXTURE + self.num_marks
 
     @property
     def floods_sequences(self) -> bool:
@@ -88,34 +89,43 @@ class Events:
         of_marks = -jnp.logaddexp(jnp.log1p(-gamma) + digest.log_given, jnp.log(gamma))
         if self.level_rule == "unit-free":
             return of_marks + density_levels(digest.mixture, gaps, gamma)
-        offsets = self._to_users_unit(gaps)
+        offsets = self._log_jacobians(gaps)
         return of_marks + (1 - gamma) * (offsets - digest.mixture.log_density(gaps)) - offsets
 
     def log_densities(self, kept: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """Of each standardised log gap."""
-        log_weights, means, log_scales = map(np.asarray, _thirds(kept.astype(float)))
+        log_weights, means, log_scales = _thirds(kept[:, :MIXTURE].astype(float))
         each = stats.norm.logpdf(targets[:, :1], means, np.exp(log_scales))
         return logsumexp(log_weights + each, axis=1)
 
     def median_gaps(self, kept: np.ndarray) -> np.ndarray:
-        return median_gaps(*self._in_users_unit(kept))
+        return median_gaps(*self._over_log_gaps(kept))
 
     def mean_gaps(self, kept: np.ndarray) -> np.ndarray:
-        return capped_mean_gaps(*self._in_users_unit(kept), self.longest)
+        return capped_mean_gaps(*self._over_log_gaps(kept), self.longest)
 
-    def _in_users_unit(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        log_weights, means, log_scales = _thirds(kept.astype(float))
-        return np.exp(log_weights), self._log_gaps(means), self.spread * np.exp(log_scales)
+    def to_users_unit(self, kept: np.ndarray) -> np.ndarray:
+        """Digests whose mixtures describe the log gap itself, whatever the training rows were."""
+        return _rescaled(kept, self.centre, self.spread)
+
+    def from_users_unit(self, kept: np.ndarray) -> np.ndarray:
+        return _rescaled(kept, -self.centre / self.spread, 1 / self.spread)
+
+    def _over_log_gaps(self, kept: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        log_weights, means, log_scales = _thirds(
+            self.to_users_unit(kept[:, :MIXTURE].astype(float))
+        )
+        return np.exp(log_weights), means, np.exp(log_scales)
 
     def _log_gaps(self, standardised: Any) -> Any:
         return self.centre + self.spread * standardised
 
-    def _to_users_unit(self, standardised: Any) -> Any:
+    def _log_jacobians(self, standardised: Any) -> Any:
         """What the change of variables adds to a gap's negative log-likelihood."""
         return self._log_gaps(standardised) + float(np.log(self.spread))
 
     def _time_nll(self, kept: np.ndarray, targets: np.ndarray) -> float:
-        offsets = self._to_users_unit(targets[:, 0].astype(float))
+        offsets = self._log_jacobians(targets[:, 0].astype(float))
         return float(np.mean(offsets - self.log_densities(kept, targets)))
 
     def _nll(self, kept: np.ndarray, targets: np.ndarray) -> float:
@@ -139,6 +149,14 @@ def _thirds(columns: Any) -> list[Any]:
     return [columns[..., start : start + COMPONENTS] for start in (0, COMPONENTS, 2 * COMPONENTS)]
 
 
+def _rescaled(kept: np.ndarray, shift: float, factor: float) -> np.ndarray:
+    kept = kept.copy()
+    _, means, log_scales = _thirds(kept)
+    means[:] = shift + factor * means
+    log_scales += np.log(factor)
+    return kept
+
+
 def _mixture(outputs: jax.Array) -> NormalMixture:
     weights, means, scales = _thirds(as_float(outputs))
     log_scales = MIN_LOG_SCALE + jax.nn.softplus(scales - MIN_LOG_SCALE)
@@ -147,7 +165,7 @@ def _mixture(outputs: jax.Array) -> NormalMixture:
 
 def _log_marks(outputs: jax.Array) -> jax.Array:
     """Events without marks all have the one mark, which is certain."""
-    logits = as_float(outputs)[..., 3 * COMPONENTS :]
+    logits = as_float(outputs)[..., MIXTURE:]
     return jax.nn.log_softmax(logits) if logits.shape[-1] else jnp.zeros((*logits.shape[:-1], 1))
 
 

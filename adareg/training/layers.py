@@ -14,7 +14,9 @@ from adareg.training.weights import named_weights
 def weights_in_order(network: Network, variables: Variables, inputs: Any) -> list[str]:
     """The names of the weights that a pass reads, by their first use."""
     jaxpr = jax.make_jaxpr(network.evaluate)(variables, inputs).jaxpr
-    names = {id(var): name for var, name in zip(jaxpr.invars, named_weights(variables), strict=False)}
+    names = {
+        id(var): name for var, name in zip(jaxpr.invars, named_weights(variables), strict=False)
+    }
     used = [names[id(var)] for each in jaxpr.eqns for var in each.invars if id(var) in names]
     return list(dict.fromkeys(used))
 

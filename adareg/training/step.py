@@ -132,7 +132,9 @@ class Trainer:
 
         def task_logs(outputs: jax.Array) -> Logs:
             losses = self.task.loss(outputs, targets)
-            return self._flooded(losses, hyper.levels[batch.rows], hyper.batch_level, weights, where)
+            return self._flooded(
+                losses, hyper.levels[batch.rows], hyper.batch_level, weights, where
+            )
 
         outputs, buffers = self.network.training_pass(variables, inputs, first_key)
         logs = task_logs(outputs)

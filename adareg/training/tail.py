@@ -129,7 +129,9 @@ class Tail:
             if shape[:lead] != batch.rows.shape or features.dtype != np.float32:
                 return False
             trailing.add(shape[lead:])
-        return len(trailing) == 1 and np.prod([batcher.num_rows, *shape[lead:]]) <= MAX_STORED_FEATURES
+        return (
+            len(trailing) == 1 and np.prod([batcher.num_rows, *shape[lead:]]) <= MAX_STORED_FEATURES
+        )
 
 
 @dataclass(frozen=True)

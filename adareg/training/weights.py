@@ -5,7 +5,7 @@ from typing import Any
 
 import jax
 
-from adareg.training.network import Variables
+from adareg.training.network import Network, Variables
 
 Weights = Mapping[str, Any]
 
@@ -34,3 +34,11 @@ def _name(path: tuple[Any, ...]) -> str:
     # An NNX variable wraps its array in an attribute.
     keys = [key for key in path if not isinstance(key, jax.tree_util.GetAttrKey)]
     return jax.tree_util.keystr(tuple(keys), simple=True, separator="/")
+
+
+def variables_from(network: Network, weights: Weights, inputs: Any = None) -> Variables:
+    """From all of a network's weights. A Linen module also needs a sample of `inputs`."""
+    shapes = jax.eval_shape(network.init, jax.random.key(0), inputs)
+    if missing := named_weights(shapes).keys() - weights.keys():
+        raise ValueError(f"{min(missing)} is missing")
+    return with_weights(shapes, weights)

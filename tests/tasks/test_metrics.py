@@ -1,6 +1,7 @@
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import softmax
 from sklearn import metrics as peer
 
@@ -18,6 +19,7 @@ def test_classification_metrics_agree_with_scikit_learn():
         "balanced_accuracy": peer.balanced_accuracy_score(labels, predicted),
         "weighted_accuracy": peer.accuracy_score(labels, predicted, sample_weight=weights[labels]),
         "f1": peer.f1_score(labels, predicted, average="macro"),
+        "matthews": peer.matthews_corrcoef(labels, predicted),
         "nll": peer.log_loss(labels, softmax(logits, 1)),
     }
     metrics = Classification(3, tuple(weights)).metrics
@@ -39,6 +41,8 @@ def test_regression_metrics_agree_with_scikit_learn():
         "rmse": peer.root_mean_squared_error(targets, outputs),
         "mae": peer.mean_absolute_error(targets, outputs),
         "r2": peer.r2_score(targets, outputs),
+        "pearson": stats.pearsonr(targets, outputs[:, 0])[0],
+        "spearman": stats.spearmanr(targets, outputs[:, 0])[0],
     }
     measured = {name: each.measure(outputs, targets) for name, each in Regression.metrics.items()}
     assert measured == pytest.approx(expected)

@@ -55,7 +55,10 @@ class PackedGraphs(Batcher):
         counts = self.node_counts[units]
         graph, nodes = _laid_out(xp, self.node_starts[units], counts, size)
         edge_graph, edges = _laid_out(
-            xp, self.edge_starts[units], self.edge_counts[units], int(size * self.edges_per_node) + 1
+            xp,
+            self.edge_starts[units],
+            self.edge_counts[units],
+            int(size * self.edges_per_node) + 1,
         )
         offsets = (xp.cumsum(counts) - counts)[xp.minimum(edge_graph, len(units) - 1)]
         is_real = edge_graph < len(units)

@@ -16,7 +16,7 @@ BUCKET_PRICE = 4096  # A further bucket must save this many padded positions in 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Sequences(Batcher):
-    """A batch has each of `values` as `(batch, length)`, and `present`, which is false at padding."""
+    """A batch has each of `values` as `(batch, length)`, and `present`: false at padding."""
 
     values: dict[str, Any]
     starts: Any
@@ -25,7 +25,9 @@ class Sequences(Batcher):
 
     @classmethod
     def of(cls, values: dict[str, np.ndarray], lengths: np.ndarray, *more: Any) -> Self:
-        return cls(values, starts_of(lengths), lengths.astype(np.int32), buckets_for(lengths), *more)
+        return cls(
+            values, starts_of(lengths), lengths.astype(np.int32), buckets_for(lengths), *more
+        )
 
     @property
     def num_rows(self) -> int:

@@ -20,8 +20,9 @@ History = Sequence[dict[str, float]]
 
 def difficulty(values: np.ndarray, flagged: np.ndarray, label: str) -> str:
     axes = _axes(label, "Rows (log scale)")
-    top = float(np.quantile(values, 0.998)) or 1.0
-    values, bins = np.minimum(values, top), np.linspace(0, top, 41).tolist()
+    bottom = min(float(values.min()), 0.0)  # The loss of a density can be negative.
+    top = max(float(np.quantile(values, 0.998)), bottom + 1e-9)
+    values, bins = np.minimum(values, top), np.linspace(bottom, top, 41).tolist()
     for rows, colour, name in ((~flagged, BLUE, "not flagged"), (flagged, ORANGE, "flagged")):
         if rows.any():
             axes.hist(values[rows], bins, log=True, color=colour, alpha=0.75, label=name)

@@ -7,7 +7,7 @@ import jinja2
 import numpy as np
 import pandas as pd
 
-from adareg.data.targets import Classes
+from adareg.data.targets import Classes, Quantity
 from adareg.pipeline import summary
 from adareg.pipeline.dataset import Dataset
 from adareg.pipeline.findings import Findings
@@ -58,7 +58,7 @@ def render(
 
 
 def _suspects(dataset: Dataset, findings: Findings) -> dict[str, Any]:
-    labelled = findings.rows.iloc[dataset.labels.rows]
+    labelled = findings.rows.iloc[dataset.rows]
     shown = min(max(findings.summary["flagged"], 10), MAX_SUSPECTS)
     top = labelled.sort_values("score", ascending=False, kind="stable").head(shown)
     own = list(top.columns[len(ROWS_COLUMNS) :])
@@ -72,6 +72,7 @@ def _suspects(dataset: Dataset, findings: Findings) -> dict[str, Any]:
         ],
         "columns": own[:MAX_COLUMNS],
         "hidden_columns": max(len(own) - MAX_COLUMNS, 0),
+        "files": top["file"].tolist() if "file" in own else None,
         "pictures": None if array is None else thumbnails(array, top["row"].to_numpy()),
     }
 
@@ -80,7 +81,7 @@ def _classes(dataset: Dataset, findings: Findings) -> dict[str, Any] | None:
     if not isinstance(dataset.target, Classes):
         return None
     names, results = dataset.target.labels, findings.summary["classes"]
-    given, predicted = dataset.examples.targets[dataset.labels.rows], findings.outputs.argmax(1)
+    given, predicted = dataset.examples.targets[dataset.rows], findings.outputs.argmax(1)
     counts = Counter(zip(given.tolist(), predicted.tolist(), strict=True))
     matrix = None
     if len(names) <= MAX_MATRIX:
@@ -101,9 +102,9 @@ def _classes(dataset: Dataset, findings: Findings) -> dict[str, Any] | None:
 
 
 def _held_out_charts(dataset: Dataset, findings: Findings) -> dict[str, str]:
-    rows, target = dataset.labels.rows, dataset.target
+    rows, target = dataset.rows, dataset.target
     flagged = findings.rows["flagged"].to_numpy()[rows]
-    if isinstance(target, Classes):
+    if not isinstance(target, Quantity):
         return {"difficulty": charts.difficulty(findings.difficulty, flagged, "Held-out loss")}
     predicted, given = target.decode(findings.outputs), dataset.labels.values[rows]
     return {

@@ -1,0 +1,16 @@
+"""Tunes glibc's allocator. Only the command does this, because it affects the whole process."""
+
+import ctypes
+import platform
+
+TRIM_THRESHOLD, MMAP_MAX, ARENA_MAX = -1, -4, -8  # The numbers of mallopt's parameters.
+
+
+def keep_freed_memory() -> None:
+    """Otherwise each train step gets its scratch memory from the kernel anew, page by page."""
+    if platform.libc_ver()[0] != "glibc":
+        return
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(MMAP_MAX, 0)
+    mallopt(TRIM_THRESHOLD, 2**30)
+    mallopt(ARENA_MAX, 1)  # Further arenas cannot hold a block beyond 64 MiB.

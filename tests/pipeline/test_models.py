@@ -1,0 +1,123 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import adareg
+from adareg.pipeline.exporting import export
+from tests import domains
+from tests.checkpoints import tiny_bert, tiny_resnet
+from tests.examples import blobs
+from tests.networks import LinenNet, NNXNet
+
+QUICK = {"epochs": 10, "batch_size": 8, "learning_rate": 0.02, "strategy": "in_turn"}
+PLAIN = QUICK | {"method": "plain", "audit": False, "progress": False}
+X, Y = blobs(90)
+
+
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bert")
+    tiny_bert(folder, depth=1)
+    return folder
+
+
+def test_fine_tuning_starts_from_the_pretrained_weights(bert):
+    from adareg.models.pretrained import load_pretrained
+
+    run = adareg.fit(domains.reviews(), model=bert, **PLAIN | {"learning_rate": 1e-9, "epochs": 1})
+    for name, weight in load_pretrained(str(bert), 2).weights.items():
+        assert_allclose(run._model.weights[name], weight, atol=1e-6)
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_regression_on_pairs_needs_no_checkpoint_afterwards(bert, tmp_path, frozen):
+    first, second = (
+        domains.reviews(120),
+        domains.reviews(120, seed=1).sample(frac=1, random_state=0),
+    )
+    pairs = pd.DataFrame({"a": first["review"], "b": second["review"].to_numpy()})
+    pairs["score"] = 1.5 * pairs["a"].str.contains("good") + 3.0 * pairs["b"].str.contains("good")
+    shutil.copytree(bert, tmp_path / "bert")
+    options = PLAIN | {"model": tmp_path / "bert", "frozen": frozen, "text": ["a", "b"]}
+    options |= {"epochs": 30, "learning_rate": 0.01, "metric": "pearson"}
+    run = adareg.fit(pairs, "score", out=tmp_path / "run", test=pairs, **options)
+    shutil.rmtree(tmp_path / "bert")
+    correlation = np.corrcoef(adareg.load(tmp_path / "run").predict(pairs), pairs["score"])[0, 1]
+    assert correlation == pytest.approx(run.metrics["test"]["pearson"]) and correlation > 0.9
+
+
+@pytest.mark.parametrize(
+    ("task", "metric"), [("CoLA", "matthews"), ("STS-B", "pearson"), ("RTE", "accuracy")]
+)
+def test_glue_is_measured_as_glue_measures(shared_data, bert, task, metric):
+    options = PLAIN | {"model": bert, "frozen": True, "epochs": 1, "batch_size": 128}
+    run = adareg.fit(f"{shared_data / 'glue' / task}@dev", max_length=8, **options)
+    assert run.metrics["metric"] == metric
+
+
+def test_a_frozen_encoder_finds_an_image_in_the_wrong_folder(tmp_path):
+    images = domains.write_stripes(tmp_path / "images", side=32)
+    (images / "upright" / "007.png").rename(images / "level" / "007.png")
+    tiny_resnet(tmp_path / "resnet")
+    options = QUICK | {"model": tmp_path / "resnet", "frozen": True, "image_size": 32}
+    rows = adareg.audit(images, out=tmp_path / "run", progress=False, **options).rows
+    assert rows[rows["flagged"]][["file", "suggested"]].values.tolist() == [
+        ["level/007.png", "upright"]
+    ]
+    assert "level/007.png" in (tmp_path / "run" / "report.html").read_text()
+    export(tmp_path / "run", str(images), tmp_path / "kept.csv")
+    assert set(rows["file"]) - set(pd.read_csv(tmp_path / "kept.csv")["file"]) == {"level/007.png"}
+
+
+def test_new_images_may_have_another_size(tmp_path):
+    options = PLAIN | {"hidden": 4, "augment": ["crop", "flip", "jitter"]}
+    run = adareg.fit(domains.write_stripes(tmp_path / "old"), **options)
+    table = run.predict_table(domains.write_stripes(tmp_path / "new", count=6, side=12, seed=1))
+    assert (table["file"].str.split("/").str[0] == table["prediction"]).all()
+    with pytest.raises(adareg.InputError, match="holds graphs, but the model was trained on"):
+        run.predict(domains.write_graphs(tmp_path / "graphs"))
+
+
+@pytest.mark.parametrize("model", [NNXNet, LinenNet(batch_norm=True)], ids=["nnx", "linen"])
+def test_the_users_own_model(model, tmp_path):
+    options = PLAIN | {"method": "adaflood+wordreg", "gamma": 0.5, "mu": 0.1, "retrain": "last"}
+    run = adareg.fit(X, Y, model=model, out=tmp_path, **options)
+    assert np.mean(run.predict(X) == Y) > 0.95
+    assert_allclose(adareg.load(tmp_path, model=model).predict_proba(X), run.predict_proba(X))
+    with pytest.raises(adareg.InputError, match="give it again"):
+        adareg.load(tmp_path).predict(X)
+    with pytest.raises(adareg.InputError, match="do not fit this model"):
+        adareg.load(tmp_path, model=lambda rngs: NNXNet(rngs, outputs=4)).predict(X)
+
+
+def test_an_own_model_without_dropout_is_only_flooded():
+    options = PLAIN | {"model": LinenNet(rate=0.0), "method": "auto", "epochs": 1}
+    search = adareg.fit(X, Y, **options).metrics["search"]
+    assert {entry["method"] for entry in search} == {"plain", "flood", "iflood", "adaflood"}
+    with pytest.raises(adareg.InputError, match="rate 0"):
+        adareg.fit(X, Y, **options | {"method": "rdrop"})
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"model": "resnet"}, "--model cannot be 'resnet'. Choose from mlp, cnn, resnet18"),
+        ({"model": "gin"}, "holds an array, which the model gin cannot take"),
+        ({"model": "cnn"}, "takes images"),
+        ({"frozen": True}, "mlp has no use for --frozen"),
+        ({"augment": "flip"}, "no use for --augment"),
+        ({"retrain": "blocks/9"}, "no layer 'blocks/9'.*'hidden/0', 'hidden/1', 'head'"),
+    ],
+)
+def test_settings_that_do_not_suit_the_model(options, cause):
+    with pytest.raises(adareg.InputError, match=cause):
+        adareg.fit(X, Y, **PLAIN | options)
+
+
+def test_a_text_encoder_asks_which_of_three_columns_to_read(bert):
+    frame = domains.reviews().assign(b=domains.reviews(seed=1)["review"])
+    with pytest.raises(adareg.InputError, match="Name them with --text"):
+        adareg.fit(frame.assign(c=domains.reviews(seed=2)["review"]), model=bert, **PLAIN)
