@@ -70,16 +70,16 @@ class GraphNetwork(nnx.Module):
         widths = (config.num_inputs, *config.hidden)
         self.mean_nodes = config.mean_nodes
         self.blocks = nnx.List(layer(a, b, rngs) for a, b in pairwise(widths))
-        self.dropout = nnx.Dropout(config.dropout, rngs=rngs)
+        self.dropouts = nnx.List(nnx.Dropout(config.dropout, rngs=rngs) for _ in config.hidden)
         self.head = nnx.Linear(2 * sum(config.hidden), config.num_outputs, rngs=rngs)
 
     def __call__(self, graphs: Graphs) -> jax.Array:
         nodes, counts, sums = graphs["nodes"], graphs["node_counts"], []
-        for block in self.blocks:
-            nodes = nnx.relu(block(nodes, graphs))
+        for block, dropout in zip(self.blocks, self.dropouts, strict=True):
+            nodes = dropout(nnx.relu(block(nodes, graphs)))
             sums.append(
                 jax.ops.segment_sum(nodes, graphs["graph"], len(counts), indices_are_sorted=True)
             )
         total = jnp.concatenate(sums, axis=1)
         readout = jnp.concatenate([total / self.mean_nodes, total / counts[:, None]], axis=1)
-        return self.head(self.dropout(readout))
+        return self.head(readout)

@@ -22,7 +22,7 @@ def data_and_options(family, folder):
         tiny_bert(folder / "bert", depth=1)
         return domains.reviews(), {"model": folder / "bert"}
     if family in ("gcn", "gin"):
-        return domains.write_graphs(folder / "graphs"), {"hidden": 8, "epochs": 12}
+        return domains.write_graphs(folder / "graphs"), {"hidden": 8, "epochs": 40}
     return domains.simulate()[0], {"hidden": 8}
 
 
