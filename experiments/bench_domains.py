@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.mixture import GaussianMixture
 
 from adareg.data.events import EventEncoder, EventLog
-from adareg.data.formats.files import Files
+from adareg.data.formats.pickles import numbers, unpickle
 from adareg.data.opening import open_source
 from adareg.data.sources import MARK, SEQUENCE, TIME
 from adareg.data.tables import ReadOptions
@@ -44,7 +44,8 @@ def events() -> None:
         test = _fit(data, f"{data}@test", "--model", model, "--epochs", "20")
         print(
             f"Stack Overflow, {model}: accuracy {test['accuracy']:.1%}, time NLL "
-            f"{test['time_nll']:.3f}, RMSE {test['rmse'] / 86_400:.2f} days; {test['seconds']:.0f} s"
+            f"{test['time_nll']:.3f}, RMSE {test['rmse'] / 86_400:.2f} days; "
+            f"{test['seconds']:.0f} s"
         )
 
 
@@ -108,10 +109,11 @@ def _without_history(*addresses: str) -> tuple[float, float]:
 
 def _write_cifar_sample(path: Path, labels: Path) -> None:
     """The first 4,000 images, which are at hand as PNG strips, in CIFAR's binary format."""
-    strips = [Image.open(public_data(f"cifar10_sample/cifar10_batch_{k}.png")) for k in range(4)]
+    paths = [public_data(f"cifar10_sample/cifar10_batch_{k}.png") for k in range(4)]
+    strips = [np.asarray(Image.open(each)) for each in paths]
     pixels = np.concatenate(strips).reshape(-1, 1024, 3).swapaxes(1, 2).reshape(-1, 3072)
-    files = Files(labels)
-    clean = files.unpickled(files.names[0])["clean_label"][: len(pixels)]
+    stored = unpickle(labels.read_bytes(), str(labels))
+    clean = numbers(stored["clean_label"], str(labels))[: len(pixels)]
     path.write_bytes(np.c_[clean, pixels].astype(np.uint8).tobytes())
 
 

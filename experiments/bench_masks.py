@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from adareg import kl_consistency, run_with_masks, wordreg, worst_case_mask
-from adareg.training import Examples, Member, Schedule, Variables, train
 from adareg.data.batching import take
+from adareg.training import Examples, Member, Schedule, Variables, train
 from experiments.reference_mlp import BATCH_SIZE, ROWS, SIGMA, TRAINER, load_examples
 
 BATCHES, WARM_UP = 300, 100

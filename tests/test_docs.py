@@ -19,7 +19,7 @@ MODULES = [
 ]
 
 
-@pytest.mark.parametrize("name", ["own-loop", "audit", "reference"])
+@pytest.mark.parametrize("name", ["own-loop", "own-model", "audit", "reference"])
 def test_the_examples_run_and_their_assertions_hold(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     code = "\n".join(

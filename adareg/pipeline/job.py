@@ -103,7 +103,7 @@ class Job:
         )
         given = None if heldout is None else given_heldout(heldout, dataset)
         recipe = Recipe.choose(family, dataset, settings, read_options.image_size)
-        split = test_source and Split.test(test_source, dataset, target, settings.progress)
+        split = Split.test(test_source, dataset, target, settings.progress) if test_source else None
         model = family.name + ", frozen" * settings.frozen
         return cls(
             command, dataset, settings, read_options, model, recipe, given, destination, split

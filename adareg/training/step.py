@@ -31,7 +31,7 @@ class Examples(NamedTuple):
     def batch(self, units: jax.Array, size: int) -> tuple[Batch, Any, Any]:
         """A batch, with its targets and weights."""
         batch = as_batcher(self.inputs).gather(units, size)
-        return batch, *take((self.targets, self.weights), batch.rows)
+        return batch, self.targets[batch.rows], take(self.weights, batch.rows)
 
 
 class Hyperparameters(NamedTuple):

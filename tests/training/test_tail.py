@@ -79,7 +79,7 @@ def test_layers_that_cannot_be_cut_at():
         layer = nnx.Linear(4, 4, rngs=rngs)
         return nnx.Sequential(layer, layer)
 
-    with pytest.raises(adareg.InputError, match="no layer 'third'.*'first', 'norm', 'second'"):
+    with pytest.raises(adareg.InputError, match=r"no layer 'third'.*'first', 'norm', 'second'"):
         Tail.of(NNX, X, "third")
     with pytest.raises(adareg.InputError, match="called once"):
         Tail.of(as_network(twice), X, "last")

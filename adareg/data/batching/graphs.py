@@ -35,9 +35,8 @@ class PackedGraphs(Batcher):
     ) -> Self:
         edges = np.concatenate([edges.reshape(-1, 2), [[0, 0]]])  # There is always one to gather.
         counts = node_counts.astype(np.int32), edge_counts.astype(np.int32)
-        return cls(
-            nodes, edges.astype(np.int32), *counts, *map(starts_of, counts), len(edges) / len(nodes)
-        )
+        starts = starts_of(node_counts), starts_of(edge_counts)
+        return cls(nodes, edges.astype(np.int32), *counts, *starts, len(edges) / len(nodes))
 
     @property
     def num_rows(self) -> int:

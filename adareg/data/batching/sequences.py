@@ -85,7 +85,8 @@ def buckets_for(lengths: np.ndarray) -> tuple[int, ...]:
     # The cost of a bucket that ends at sizes[j], after one that ends at sizes[i].
     added = (within[None] - within[:, None]) * sizes[None] + float(BUCKET_PRICE)
     added[np.tril_indices(len(sizes))] = np.inf
-    costs, buckets = (within * sizes).astype(float), [(int(size),) for size in sizes]
+    costs = (within * sizes).astype(float)
+    buckets: list[tuple[int, ...]] = [(int(size),) for size in sizes]
     for _ in range(MAX_BUCKETS - 1):
         split = costs[:, None] + added
         buckets = [

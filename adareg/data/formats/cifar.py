@@ -29,7 +29,7 @@ def read(request: Request) -> Source:
         raise InputError(f"{files.path} mixes batches with different labels. Keep one data set.")
     planes = np.concatenate([pixels for pixels, _ in batches]).reshape(-1, 3, 32, 32)
     labels = {key: np.concatenate([each[key] for _, each in batches]) for key in batches[0][1]}
-    notes = []
+    notes: list[str] = []
     if request.options.labels is not None:
         further, notes = _human_labels(request, members[0], labels)
         labels |= further

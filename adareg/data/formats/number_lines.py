@@ -44,7 +44,7 @@ class NumberLines:
 
     def integers(self, width: int | None = None) -> np.ndarray:
         matrix = self.matrix(width)
-        self.refuse(~is_whole(matrix).all(axis=1), "expected whole numbers. Mend that line.")
+        self.refuse(np.any(~is_whole(matrix), axis=1), "expected whole numbers. Mend that line.")
         return matrix.astype(np.int64)
 
 
