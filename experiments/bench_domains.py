@@ -10,7 +10,7 @@ from PIL import Image
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.mixture import GaussianMixture
 
-from adareg.data.events import EventEncoder, EventLog
+from adareg.data.events import EventLog
 from adareg.data.formats.pickles import numbers, unpickle
 from adareg.data.opening import open_source
 from adareg.data.sources import MARK, SEQUENCE, TIME
@@ -97,11 +97,7 @@ def _without_history(*addresses: str) -> tuple[float, float]:
         for table in tables
     )
     successors = train.groupby("before")[MARK].agg(lambda marks: marks.mode()[0])
-    # Equal times are treated as adareg treats them, so that both densities are of the same gaps.
-    shortest = EventEncoder.fit(train["gap"].to_numpy(), SEQUENCE, TIME, MARK, 1).shortest
-    train_logs, test_logs = (
-        np.log(each[["gap"]].clip(shortest).to_numpy()) for each in (train, test)
-    )
+    train_logs, test_logs = (np.log(each[["gap"]].to_numpy()) for each in (train, test))
     mixture = GaussianMixture(COMPONENTS, n_init=3, tol=1e-5, max_iter=300, random_state=0)
     nll = test_logs.mean() - mixture.fit(train_logs).score(test_logs)
     return float(np.mean(test["before"].map(successors) == test[MARK])), float(nll)

@@ -24,10 +24,10 @@ class EventLog:
     order: np.ndarray  # The rows by sequence, then by time, then as written.
 
     @classmethod
-    def read(cls, table: Table, sequence: str | None, time: str) -> Self:
-        """Without a column `sequence`, the table is one."""
+    def read(cls, table: Table, sequence: str | None, time: str, style: str | None = None) -> Self:
+        """Without a column `sequence`, the table is one. `style` settles ambiguous times."""
         time = find_column(table, time)
-        times = table.values(time, "date" if table.kind(time) == "date" else "number")
+        times = table.moments(time, style)
         _require_all(~np.isnan(times), table, time)
         sequences = np.zeros(len(table), int)
         if sequence is not None:
@@ -36,6 +36,7 @@ class EventLog:
         order = np.lexsort((times, sequences))
         gaps = np.full(len(table), np.nan)
         gaps[order[1:]] = np.where(np.diff(sequences[order]) == 0, np.diff(times[order]), np.nan)
+        gaps[gaps <= 4 * np.spacing(np.abs(times))] = 0  # Mere rounding.
         return cls(sequences, gaps, order)
 
     @property
@@ -59,7 +60,9 @@ class EventEncoder:
     time: str
     mark: str | None
     max_length: int  # A longer sequence is cut into stretches, each with its own history.
-    shortest: float  # A gap of 0 has no logarithm, so it counts as this long.
+    are_dates: bool
+    style: str | None  # The training file's decimal mark or date order.
+    tie: float  # A gap of 0 has no logarithm, so it counts as this long.
     longest: float
     mean: float
     centre: float  # Of the log gaps.
@@ -67,17 +70,27 @@ class EventEncoder:
 
     @classmethod
     def fit(
-        cls, gaps: np.ndarray, sequence: str | None, time: str, mark: str | None, max_length: int
+        cls,
+        table: Table,
+        gaps: np.ndarray,
+        sequence: str | None,
+        time: str,
+        mark: str | None,
+        max_length: int,
     ) -> Self:
         if not (gaps > 0).any():
             raise InputError(f"No time passes within any sequence. Check the column {time!r}.")
-        shortest = float(gaps[gaps > 0].min() / 2)
-        logs = np.log(np.maximum(gaps, shortest))
+        tie = float(np.quantile(gaps[gaps > 0], 0.01, method="higher") / 2)
+        logs = np.log(np.where(gaps == 0, tie, gaps))
         scales = gaps.max(), gaps.mean(), logs.mean(), max(logs.std(), MIN_SPREAD)
-        return cls(sequence, time, mark, max_length, shortest, *map(float, scales))
+        written = table.kind(time) == "date", table.style(time)
+        return cls(sequence, time, mark, max_length, *written, tie, *map(float, scales))
 
     def read(self, table: Table) -> EventLog:
-        return EventLog.read(table, self.sequence, self.time)
+        if (table.kind(find_column(table, self.time)) == "date") != self.are_dates:
+            wanted = "dates" if self.are_dates else "numbers"
+            raise InputError(f"{table.name}: give {self.time!r} as {wanted}, as in training.")
+        return EventLog.read(table, self.sequence, self.time, self.style)
 
     def targets(self, log: EventLog, marks: np.ndarray) -> np.ndarray:
         """Each row's standardised log gap, and its mark, which is -1 if unknown."""
@@ -89,7 +102,7 @@ class EventEncoder:
         if not forecast:
             continues = ~np.isnan(log.gaps[log.order[1:]])
             seen, owners = log.order[:-1][continues], log.order[1:][continues]
-        windows = _windows(log.sequences[seen], self.max_length)
+        windows = _windows(log.sequences[seen], self.max_length, from_the_end=forecast)
         elapsed = pd.Series(np.nan_to_num(log.gaps[seen]) / self.mean).groupby(windows).cumsum()
         values = {
             "gaps": self._standardised(log.gaps[seen]).clip(-BOUND, BOUND).astype(np.float32),
@@ -102,13 +115,15 @@ class EventEncoder:
         return Timelines.of(values, np.bincount(windows), owners.astype(np.int32), window_of_row)
 
     def _standardised(self, gaps: np.ndarray) -> np.ndarray:
-        return np.nan_to_num((np.log(np.maximum(gaps, self.shortest)) - self.centre) / self.spread)
+        logs = np.log(np.where(gaps == 0, self.tie, gaps))
+        return np.nan_to_num((logs - self.centre) / self.spread)
 
 
-def _windows(sequences: np.ndarray, max_length: int) -> np.ndarray:
-    """Numbers the stretches of sorted sequences."""
-    positions = np.arange(len(sequences)) - np.searchsorted(sequences, sequences)
-    return np.cumsum(positions % max_length == 0) - 1
+def _windows(sequences: np.ndarray, max_length: int, from_the_end: bool = False) -> np.ndarray:
+    """Numbers the stretches of sorted sequences. From the end, the last stretch is a full one."""
+    indices, firsts = np.arange(len(sequences)), np.searchsorted(sequences, sequences)
+    anchors = np.searchsorted(sequences, sequences, "right") if from_the_end else firsts
+    return np.cumsum((indices == firsts) | ((indices - anchors) % max_length == 0)) - 1
 
 
 def _require_all(present: np.ndarray, table: Table, column: str) -> None:

@@ -1,5 +1,6 @@
 """Turns an array into the images that a network takes."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from adareg.data.batching import Batch
 from adareg.data.batching.base import Rows
-from adareg.errors import InputError
+from adareg.errors import DataWarning, InputError
 
 CHANNELS = (1, 3)
 MIN_SIDE = 4
@@ -44,6 +45,8 @@ class ImageEncoder:
         from adareg.data.formats.images import fitted
 
         images = _channels_last(array, name)
+        if not are_bytes:
+            self._check_range(images, name)
         if not are_bytes and (images.dtype != np.uint8 or (self.low, self.high) != (0, 255)):
             images = np.nan_to_num((images.astype(np.float32) - self.low) / (self.high - self.low))
             if list(images.shape[1:]) == self.shape:
@@ -52,6 +55,16 @@ class ImageEncoder:
         return Pixels(
             images if list(images.shape[1:]) == self.shape else fitted(images, *self.shape)
         )
+
+    def _check_range(self, images: np.ndarray, name: str) -> None:
+        low, high = float(np.nanmin(images)), float(np.nanmax(images))
+        if high > low and not 0.01 < (high - low) / (self.high - self.low) < 10:
+            warnings.warn(
+                f"{name} has values from {low:.3g} to {high:.3g}, but the model was trained on "
+                f"{self.low:.3g} to {self.high:.3g}. Scale the images as in training.",
+                DataWarning,
+                stacklevel=2,
+            )
 
 
 def _channels_last(array: np.ndarray, name: str) -> np.ndarray:

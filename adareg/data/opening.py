@@ -35,6 +35,8 @@ def open_source(data: Any, options: ReadOptions, targets: Any = None, name: str 
         if array.dtype.kind in "biuf":
             arrays = {"x": array} if targets is None else {"x": array, "y": targets}
             return _from_arrays(arrays, name, options)
+        if array.ndim == 1 and array.dtype.kind in "UO" and all(isinstance(v, str) for v in array):
+            data = array[:, None]
     table = table_from_frame(data, name, options if targets is None else ReadOptions())
     if targets is None:
         return _with_events(Source(table))

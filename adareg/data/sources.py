@@ -20,10 +20,6 @@ class GraphSet:
     node_labels: np.ndarray | None = None  # (nodes,) integers.
     node_attributes: np.ndarray | None = None  # (nodes, width) floats.
 
-    @property
-    def arrays(self) -> list[np.ndarray]:
-        return [array for array in vars(self).values() if array is not None]
-
 
 @dataclass(frozen=True)
 class Source:
@@ -35,10 +31,20 @@ class Source:
 
     # What the format itself says. The user's settings come first.
     are_images: bool = False  # The array is uint8, of shape (rows, height, width, 1 or 3).
+    digest: str | None = None  # Of image files, whose pixels depend on the decoder and the size.
     target: str | None = None
     task: str | None = None  # "classification", "regression" or "events".
     metric: str | None = None
     texts: tuple[str, ...] = ()  # A sentence or a pair, which are then the only features.
+
+    @property
+    def arrays(self) -> list[np.ndarray]:
+        """What identifies the features that the table does not hold."""
+        if self.digest is not None:
+            return [np.frombuffer(self.digest.encode(), np.uint8)]
+        if self.graphs is not None:
+            return [array for array in vars(self.graphs).values() if array is not None]
+        return [] if self.array is None else [self.array]
 
     @property
     def name(self) -> str:

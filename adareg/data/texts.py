@@ -22,7 +22,9 @@ class TextEncoder:
     tokenizer: str  # The content of a tokenizer.json.
 
     def transform(self, table: Table) -> Sequences:
-        columns = [_texts(table, find_column(table, name)) for name in self.columns]
+        unnamed = [str(index) for index in range(len(self.columns))]  # As in a list of pairs.
+        names = unnamed if table.names == unnamed else self.columns
+        columns = [_texts(table, find_column(table, name)) for name in names]
         texts: list[Any] = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
         tokenizer = _tokenizer(self.tokenizer, self.max_length)
         tokens, segments = [], []

@@ -75,10 +75,11 @@ def out_of_fold(
         )
         _require_finite(base, "the shared layers")
         examples = examples._replace(inputs=tail.inputs(base.variables, examples.inputs))
-        trainer, start = replace(trainer, network=tail, augment=None), None  # type: ignore[arg-type]
-        if tail.is_one_layer:
+        trainer = replace(trainer, network=tail, augment=None)  # type: ignore[arg-type]
+        if start and tail.is_one_layer:
             trainer = replace(trainer, optimiser=LAST_LAYER_OPTIMISER)
             schedule = replace(schedule, epochs=max(schedule.epochs, LAST_LAYER_EPOCHS))
+        start = None
 
     outcomes = train(
         trainer, examples, members, schedule, start=start, checkpoints=checkpoints, title=title

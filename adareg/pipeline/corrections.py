@@ -22,8 +22,8 @@ FALSE_WORDS = ("false", "0", "no", "falsch", "faux", "falso", "onwaar")
 
 def source_fingerprint(source: Source, column: str) -> str:
     """Of the targets before any correction, and of what rows.csv cannot show: arrays."""
-    arrays = source.graphs.arrays if source.graphs else [source.array]
-    return source.table.fingerprint([column]) + ("" if arrays[0] is None else fingerprint(arrays))  # type: ignore[arg-type]
+    of_arrays = fingerprint(source.arrays) if source.arrays else ""
+    return source.table.fingerprint([column]) + of_arrays
 
 
 def read_corrections(

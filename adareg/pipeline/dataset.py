@@ -123,10 +123,8 @@ def prepare(
 
 def _fingerprint(source: Source, features: list[str], targets: np.ndarray) -> str:
     """For arrays, the same as `cross_fit` gives, so that its predictions can be used here."""
-    if source.array is not None:
-        return fingerprint([source.array, targets])
-    if source.graphs is not None:
-        return fingerprint([*source.graphs.arrays, targets])
+    if source.arrays:
+        return fingerprint([*source.arrays, targets])
     parts = source.table.fingerprint(sorted(features)) + fingerprint([targets])
     return hashlib.sha256(parts.encode()).hexdigest()
 
@@ -146,7 +144,7 @@ def _features(
         table.require(name)
     if labels.column in reserved:
         raise InputError(f"{labels.column!r} is the target, so no other flag can name it.")
-    if source.array is not None or source.graphs is not None:
+    if source.arrays:
         return [], []
     reserved += [labels.column, *bookkeeping_columns(table)]
     candidates = [name for name in source.texts or table.names if name not in reserved]
@@ -213,8 +211,7 @@ def _validation_mask(
     if settings.time is None:
         aside = splits.set_aside(VALIDATION_PARTS, strata, groups, settings.seed)
     else:
-        kind = "date" if source.table.kind(settings.time) == "date" else "number"
-        times = source.table.values(settings.time, kind)[rows]
+        times = source.table.moments(settings.time)[rows]
         if np.isnan(times).any():
             place = source.table.place(rows[np.isnan(times).argmax()])
             raise InputError(f"{source.name}, {place}: {settings.time!r} is empty. Fill it in.")

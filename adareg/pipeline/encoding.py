@@ -1,6 +1,6 @@
-"""Chooses, applies and stores what turns a source into a network's inputs."""
+"""Chooses and applies what turns a source into a network's inputs."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from adareg.data.sources import Source
 from adareg.data.tables import TableEncoder
 from adareg.data.texts import TextEncoder
 from adareg.errors import InputError
-from adareg.models import config_from_json, config_to_json
 from adareg.pipeline.families import Family
 from adareg.pipeline.frozen import FrozenEncoder
 from adareg.pipeline.settings import Settings
@@ -34,6 +33,11 @@ class Unchanged:
                 f"{name}: examples have shape {array.shape[1:]}, but the model was trained on "
                 f"{tuple(self.shape)}. Give them in that shape."
             )
+        if array.dtype.kind == "f" and np.isnan(array).any():
+            row = np.isnan(array).reshape(len(array), -1).any(axis=1).argmax()
+            raise InputError(
+                f"{name}, row {row}: x is NaN. For your own model, fill in such values."
+            )
         return array
 
 
@@ -47,15 +51,6 @@ Encoder = (
     | FrozenEncoder
     | Unchanged
 )
-# The key of each in model.json, beside "table" and "frozen".
-STORED_AS: dict[str, Any] = {
-    "array": ArrayEncoder,
-    "images": ImageEncoder,
-    "text": TextEncoder,
-    "graphs": GraphEncoder,
-    "events": EventEncoder,
-    "unchanged": Unchanged,
-}
 
 
 def fit_encoder(
@@ -96,29 +91,9 @@ def encode_inputs(encoder: Encoder, source: Source, progress: bool = False) -> A
         case ArrayEncoder() | Unchanged():
             return encoder.transform(_array_of(source), source.name)
     assert isinstance(encoder, TableEncoder | TextEncoder)
-    if source.array is not None or source.graphs is not None:
+    if source.arrays:
         raise _mismatch(source, "a table", "Give a table or data frame with the same column names.")
     return encoder.transform(source.table)
-
-
-def encoder_to_json(encoder: Encoder) -> dict[str, Any]:
-    if isinstance(encoder, TableEncoder):
-        return {"table": encoder.to_json()}
-    if isinstance(encoder, FrozenEncoder):
-        assert encoder.scaler is not None
-        frozen = {"network": config_to_json(encoder.config), "scaler": asdict(encoder.scaler)}
-        return {**encoder_to_json(encoder.inner), "frozen": frozen}
-    return {key: asdict(encoder) for key, kind in STORED_AS.items() if isinstance(encoder, kind)}
-
-
-def encoder_from_json(value: dict[str, Any], frozen_weights: dict[str, np.ndarray]) -> Encoder:
-    if "table" in value:
-        return TableEncoder.from_json(value["table"])
-    (encoder,) = (kind(**value[key]) for key, kind in STORED_AS.items() if key in value)
-    if frozen := value.get("frozen"):
-        config, scaler = config_from_json(frozen["network"]), ArrayEncoder(**frozen["scaler"])
-        return FrozenEncoder(encoder, config, frozen_weights, scaler)
-    return encoder
 
 
 def _text_encoder(family: Family, columns: list[str], max_length: int | None) -> TextEncoder:
@@ -144,7 +119,7 @@ def _array_of(source: Source) -> np.ndarray:
     ):
         return cells.to_numpy(float, na_value=np.nan)
     advice = "Give images, an array of numbers, or an .npz file with one named x."
-    raise _mismatch(source, "an array", advice)
+    raise _mismatch(source, "an array or images", advice)
 
 
 def _mismatch(source: Source, wanted: str, advice: str) -> InputError:

@@ -64,7 +64,7 @@ def prepare_events(source: Source, labels: Labels, settings: Settings, validate:
         mark = labels.column
         marks = Classes.fit(labels.values[labels.rows], table, mark)
         numbers = marks.encode(labels.values)
-    encoder = EventEncoder.fit(log.gaps[rows[~aside]], sequence, time, mark, max_length)
+    encoder = EventEncoder.fit(table, log.gaps[rows[~aside]], sequence, time, mark, max_length)
     task = event_task(encoder, marks, settings.event_levels or "unit-free")
     return Dataset(
         source=source,
@@ -118,7 +118,7 @@ def _notes(table: Table, log: EventLog, encoder: EventEncoder, settings: Setting
     if ties := int((log.gaps == 0).sum()):
         notes.append(
             f"Found the time of the event before in {counted(ties, 'event')}. "
-            f"Such a gap counts as {encoder.shortest:.3g}, half the shortest other one."
+            f"Such a gap counts as {encoder.tie:.3g}."
         )
     used = {encoder.sequence, encoder.time, encoder.mark, *settings.ignore, *settings.id}
     if others := [name for name in table.names if name not in used]:

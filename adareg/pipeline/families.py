@@ -1,9 +1,12 @@
 """What `--model` names: the data that it takes, and the settings that suit it."""
 
+import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from adareg.data.sources import Source
 from adareg.errors import InputError
@@ -70,14 +73,26 @@ class Family:
     pretrained: Pretrained | None = None
     own: Any = None
 
+    def fingerprint(self, image_size: int | None) -> str | None:
+        """Of what shapes the network, and is no setting."""
+        if self.pretrained is None:
+            return str(image_size) if image_size else None
+        config, weights, tokenizer = self.pretrained
+        digest = hashlib.sha256(repr((config, tokenizer)).encode())
+        for name in sorted(weights):
+            digest.update(np.ascontiguousarray(weights[name]).data)
+        return digest.hexdigest()
+
 
 def choose_family(source: Source, settings: Settings, image_size: int | None) -> Family:
     holds = _kind_of_data(source, settings)
+    if settings.task == "events" and holds != "events":
+        raise InputError(f"{source.name} is no table of events. Leave out --task events.")
     model = settings.model
     if model is None:
         model = {"images": "cnn", "graphs": "gin", "events": "thp+"}.get(holds, "mlp")
     if not isinstance(model, str | os.PathLike):
-        family = Family("your own", "images" if source.are_images else "array", SMALL, own=model)
+        family = Family("custom", "images" if source.are_images else "array", SMALL, own=model)
     elif model in BUILT_IN:
         family = Family(str(model), *BUILT_IN[str(model)])
     else:
@@ -89,6 +104,8 @@ def choose_family(source: Source, settings: Settings, image_size: int | None) ->
             f"{source.name} holds {DESCRIBED.get(holds, holds)}, which the model {family.name} "
             f"cannot take. Give --model {SUITED[holds]}.{events}"
         )
+    if image_size and family.takes != "images" and "image_size" not in source.table.layout:
+        raise InputError(f"The model {family.name} has no use for --image-size. Leave it out.")
     unused = [name for name, takers in ONLY_FOR.items() if family.takes not in takers]
     unused += ["augment"] * (family.takes != "images" or settings.frozen)
     unused += ["frozen"] * (family.pretrained is None)

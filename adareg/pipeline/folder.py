@@ -169,7 +169,9 @@ class Destination:
         return path.exists() and self._matches(read_json(path), plan)
 
     def _matches(self, stored: dict[str, Any], plan: dict[str, Any]) -> bool:
-        differing = [name for name in ("command", "data") if stored[name] != plan[name]]
+        differing = [
+            name for name in ("command", "data", "network") if stored.get(name) != plan.get(name)
+        ]
         # A setting that is newer than the stored run cannot be compared.
         old, new = stored["settings"], plan["settings"]
         differing += [name for name in old if old[name] != new.get(name)]

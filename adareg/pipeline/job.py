@@ -20,7 +20,7 @@ from adareg.data.targets import Classes, NextEvent
 from adareg.errors import DataWarning, InputError
 from adareg.files import fingerprint, write_bytes
 from adareg.heldout import HeldOut
-from adareg.pipeline.auxiliary import given_heldout, train_folds
+from adareg.pipeline.auxiliary import train_folds
 from adareg.pipeline.corrections import corrected, source_fingerprint
 from adareg.pipeline.dataset import Dataset, prepare
 from adareg.pipeline.evaluation import Split
@@ -28,6 +28,7 @@ from adareg.pipeline.event_data import prepare_events, read_event_labels
 from adareg.pipeline.families import Family, choose_family
 from adareg.pipeline.findings import Findings
 from adareg.pipeline.folder import REPORT, Destination
+from adareg.pipeline.given_heldout import given_heldout, was_retrained
 from adareg.pipeline.labels import find_target, read_labels
 from adareg.pipeline.recipe import Recipe
 from adareg.pipeline.run import Run, load, save
@@ -57,7 +58,7 @@ class Job:
     dataset: Dataset
     settings: Settings
     read_options: ReadOptions
-    model_name: str
+    family: Family
     recipe: Recipe
     given_heldout: HeldOut | None
     destination: Destination | None
@@ -102,12 +103,21 @@ class Job:
             family, source, str(target) if is_name else None, settings, corrections, command
         )
         given = None if heldout is None else given_heldout(heldout, dataset)
+        if settings.audit and (settings.retrain if given is None else was_retrained(heldout)):
+            dataset.warnings.append(RETRAIN_WARNING)
+        if settings.retrain and (given is not None or not settings.needs_heldout):
+            raise InputError(
+                "This run trains no folds, so it has no use for --retrain. Leave it out."
+            )
         recipe = Recipe.choose(family, dataset, settings, read_options.image_size)
         split = Split.test(test_source, dataset, target, settings.progress) if test_source else None
-        model = family.name + ", frozen" * settings.frozen
         return cls(
-            command, dataset, settings, read_options, model, recipe, given, destination, split
+            command, dataset, settings, read_options, family, recipe, given, destination, split
         )
+
+    @property
+    def model_name(self) -> str:
+        return self.family.name + ", frozen" * self.settings.frozen
 
     def execute(self, work: Callable[[Stages], Results]) -> Run:
         self._announce()
@@ -153,6 +163,7 @@ class Job:
             "command": self.command,
             "adareg": _version(),
             "data": hashlib.sha256(repr(parts).encode()).hexdigest(),
+            "network": self.family.fingerprint(self.read_options.image_size),
             "source": source_fingerprint(data.source, data.labels.column),
             "columns": data.source.table.names,
             "settings": self.settings.record(),
@@ -234,8 +245,7 @@ def _dataset(
         dataset = prepare_events(source, labels, settings, validate=command == "fit")
     else:
         dataset = prepare(family, source, labels, settings, validate=command == "fit")
-    warnings = [RETRAIN_WARNING] * bool(settings.retrain and settings.audit)
-    return replace(dataset, notes=notes + dataset.notes, warnings=dataset.warnings + warnings)
+    return replace(dataset, notes=notes + dataset.notes)
 
 
 def _version() -> str:

@@ -10,12 +10,14 @@ from adareg.data.batching import as_batcher
 from adareg.data.events import EventEncoder
 from adareg.data.sources import Source
 from adareg.data.tables import TableEncoder
+from adareg.data.tables.wording import counted
 from adareg.data.targets import Classes, NextEvent, Quantity, Target
 from adareg.errors import InputError
 from adareg.models import CONFIGS, config_from_json, config_to_json
-from adareg.pipeline.encoding import Encoder, encode_inputs, encoder_from_json, encoder_to_json
+from adareg.pipeline.encoding import Encoder, encode_inputs
 from adareg.pipeline.event_data import event_task, read_marks
 from adareg.pipeline.frozen import FrozenEncoder
+from adareg.pipeline.stored_encoders import encoder_from_json, encoder_to_json
 from adareg.tasks import Task
 from adareg.tasks.events import Digest
 from adareg.training import as_network, predict
@@ -49,7 +51,18 @@ class Model:
         return Predictions(self.target.decode(outputs), probabilities, {})
 
     def remarks(self, source: Source) -> list[str]:
-        return self.encoder.unseen(source.table) if isinstance(self.encoder, TableEncoder) else []
+        encoder, target = self.encoder, self.target
+        if isinstance(encoder, EventEncoder) and isinstance(target, NextEvent) and target.marks:
+            unknown = int((read_marks(source.table, encoder, target.marks) < 0).sum())
+            return [f"The mark is missing or new in {counted(unknown, 'event')}."] * bool(unknown)
+        return encoder.unseen(source.table) if isinstance(encoder, TableEncoder) else []
+
+    @property
+    def naming_columns(self) -> list[str]:
+        """Those without which a line of predictions cannot be told from the others."""
+        if isinstance(self.encoder, EventEncoder):
+            return [name for name in (self.encoder.sequence, self.encoder.time) if name]
+        return []
 
     def all_weights(self) -> dict[str, np.ndarray]:
         frozen = self.encoder.weights if isinstance(self.encoder, FrozenEncoder) else {}

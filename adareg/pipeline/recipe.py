@@ -59,8 +59,10 @@ class Recipe:
             sigma=settings.sigma,
             solver=settings.solver,
             averaging=settings.averaging,
-            augment=Augmentation(augment) if set(augment) - {"none"} else None,
+            augment=Augmentation(augment) if augment and "none" not in augment else None,
         )
+        if family.own:
+            _check_own_model(trainer, dataset)
         if settings.retrain:  # Refuses an unknown layer before anything trains.
             Tail.of(trainer.network, dataset.examples.inputs, settings.retrain)
         has_dropout = _has_dropout(trainer, dataset, settings) if family.own else config.dropout > 0
@@ -100,6 +102,20 @@ def _batch_size(rows: int) -> int:
     """128, or less to give a small set enough steps, or more to keep a large one quick."""
     size = np.clip(128, rows / MAX_STEPS_PER_EPOCH, rows / MIN_STEPS_PER_EPOCH)
     return int(np.clip(2 ** np.round(np.log2(size)), 8, 1024))
+
+
+def _check_own_model(trainer: Trainer, dataset: Dataset) -> None:
+    network, sample = trainer.network, as_batcher(dataset.examples.inputs).sample().inputs
+    outputs = jax.eval_shape(
+        lambda key: network.evaluate(network.init(key, sample), sample), jax.random.key(0)
+    )
+    width = trainer.task.num_outputs
+    shape = getattr(outputs, "shape", None)
+    if shape != (1, width) and not (shape == (1,) and width == 1):
+        raise InputError(
+            f"Your model must return an array of shape (batch, {width}) for this data, but for a "
+            f"batch of one returns {shape or type(outputs).__name__}. Change its last layer."
+        )
 
 
 def _has_dropout(trainer: Trainer, dataset: Dataset, settings: Settings) -> bool:

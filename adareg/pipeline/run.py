@@ -82,8 +82,8 @@ class Run:
         if probabilities is not None:
             names += [f"p_{label}" for label in self.metrics["target"]["classes"]["labels"]]
             columns += list(probabilities.astype(np.float32).T)
-        # A folder's rows mean nothing without their files' names.
-        wanted = [*self._plan["settings"]["id"], *["file"] * source.are_images]
+        wanted = [*self._plan["settings"]["id"], *self._trained.naming_columns]
+        wanted += ["file"] * source.are_images
         ids = [name for name in dict.fromkeys(wanted) if name in source.table]
         columns += [source.table.cells[name] for name in ids]
         return pd.DataFrame(dict(zip(unique_names(names + ids)[0], columns, strict=True)))

@@ -102,6 +102,8 @@ class Settings:
         check_choice("--event-levels", self.event_levels, LEVEL_RULES)
         for name in self.augment:
             check_choice("--augment", name, (*AUGMENTATIONS, "none"))
+        if "none" in self.augment and len(self.augment) > 1:
+            raise InputError("--augment none goes with no other value. Leave one out.")
         check_choice("--solver", self.solver, SOLVERS)
         check_choice("--strategy", self.strategy, STRATEGIES)
         if self.method != "auto":

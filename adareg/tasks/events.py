@@ -21,10 +21,12 @@ from adareg.tasks.base import Metric
 from adareg.tasks.gaps import capped_mean_gaps, median_gaps
 
 LEVEL_RULES = ("unit-free", "paper")
+MAX_KEPT_MARKS = 256  # With more, a probability for every mark and event would fill the memory.
+
+# Stored runs depend on these, and on the order of the outputs and of a digest.
 COMPONENTS = 8
 MIXTURE = 3 * COMPONENTS  # Columns: weights, means and scales.
 MIN_LOG_SCALE = -5.0  # Equal gaps would otherwise draw a component into a spike without end.
-MAX_KEPT_MARKS = 256  # With more, a probability for every mark and event would fill the memory.
 
 
 class Digest(NamedTuple):
@@ -33,7 +35,7 @@ class Digest(NamedTuple):
     mixture: NormalMixture
     log_given: Any  # The log probability of the mark that occurred.
     likeliest: Any
-    log_marks: Any  # No columns if there are too many marks.
+    log_marks: Any  # Only in a forecast, which has no targets, and if there are few marks.
 
     @classmethod
     def of(cls, kept: Any) -> "Digest":
@@ -80,7 +82,7 @@ class Events:
         likeliest = log_marks.argmax(axis=-1).astype(jnp.float32)
         log_given = jnp.zeros_like(likeliest) if targets is None else _of_given(log_marks, targets)
         parts = [*_mixture(outputs), log_given[..., None], likeliest[..., None]]
-        if 0 < self.num_marks <= MAX_KEPT_MARKS:
+        if targets is None and 0 < self.num_marks <= MAX_KEPT_MARKS:
             parts.append(log_marks)
         return jnp.concatenate(parts, axis=-1)
 

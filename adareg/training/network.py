@@ -44,10 +44,11 @@ class Network(Protocol):
 def as_network(model: linen.Module | Callable[[nnx.Rngs], nnx.Module]) -> Network:
     if isinstance(model, linen.Module):
         return LinenNetwork(model)
-    if isinstance(model, nnx.Module) or not callable(model):
+    is_linen_class = isinstance(model, type) and issubclass(model, linen.Module)
+    if is_linen_class or isinstance(model, nnx.Module) or not callable(model):
         raise InputError(
             "Each fold starts from fresh weights, so pass a function that builds your NNX model, "
-            "such as `lambda rngs: Model(rngs=rngs)`, or a Linen module."
+            "such as `lambda rngs: Model(rngs=rngs)`, or an instance of a Linen module."
         )
     return NNXNetwork(model)
 

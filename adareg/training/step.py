@@ -149,6 +149,8 @@ class Trainer:
             logs = jax.tree.map(lambda a, b: (a + b) / 2, logs, task_logs(second))
             divergence = masked_mean(self._twin_divergence(outputs, second), where)
             logs = logs._replace(divergence=divergence)
+        # Otherwise an event would count for more in a batch of short sequences.
+        logs = jax.tree.map(lambda mean: batch.weight * mean, logs)
         return logs.flooded_loss + hyper.mu * logs.divergence, (buffers, masks, logs)
 
     def _flooded(

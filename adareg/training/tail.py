@@ -123,7 +123,7 @@ class Tail:
         units = np.zeros((1, 3), np.int32)
         size = int(batcher.sizes(units)[0])
         trailing = set()
-        for batch in (batcher.gather(units[0], size), batcher.gather(units[0], 2 * size)):
+        for batch in (batcher.gather(units[0], size), batcher.gather(units[0], -(-size // 2))):
             features = jax.eval_shape(self.features, self.shapes, batch.inputs)
             shape, lead = getattr(features, "shape", ()), batch.rows.ndim
             if shape[:lead] != batch.rows.shape or features.dtype != np.float32:

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from adareg.data.augmentation import Augmentation
 from adareg.data.images import ImageEncoder
-from adareg.errors import InputError
+from adareg.errors import DataWarning, InputError
 
 IMAGE = np.random.default_rng(0).uniform(0.3, 0.5, (8, 8, 3)).astype(np.float32)
 
@@ -51,3 +51,9 @@ def test_images_reach_the_network_alike_however_they_were_stored(stored):
 def test_rows_of_numbers_are_no_images():
     with pytest.raises(InputError, match=r"shape \(7,\).*--model mlp"):
         ImageEncoder.fit(np.ones((9, 7)), np.arange(9), "x")
+
+
+def test_images_on_another_scale_are_warned_of():
+    pixels = np.random.default_rng(0).integers(0, 256, (9, 6, 6), dtype=np.uint8)
+    with pytest.warns(DataWarning, match="from 0 to 1, but the model was trained on 0 to 255"):
+        ImageEncoder.fit(pixels, np.arange(9), "x").transform(pixels / 255, "x", False)

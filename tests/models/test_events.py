@@ -13,7 +13,7 @@ from tests.domains import MARKS, simulate
 
 CONFIGS = [THPConfig(3, 5, width=8), IntensityFreeConfig(3, 5, width=8, depth=2)]
 EVENTS = simulate(sequences=2, length=9)[0]
-ENCODER = EventEncoder("sequence", "time", "mark", 100, 0.01, 10.0, 1.0, 0.0, 1.0)
+ENCODER = EventEncoder("sequence", "time", "mark", 100, False, None, 0.01, 10.0, 1.0, 0.0, 1.0)
 
 
 def outputs_for(config, events):

@@ -40,7 +40,13 @@ def test_constant_gaps_are_predicted_from_one_long_sequence_of_dates():
     log = pd.DataFrame({"when": pd.date_range("2020-01-01", periods=200, freq="h")})
     run = adareg.fit(log, task="events", time="when", **PLAIN)
     assert_allclose(run.predict(log[:3]), 3600, rtol=0.02)
-    assert list(run.predict_table(log[:1])) == ["row", "prediction", "median_gap", "mean_gap"]
+    assert list(run.predict_table(log[:1])) == [
+        "row",
+        "prediction",
+        "median_gap",
+        "mean_gap",
+        "when",
+    ]
 
 
 def test_equal_times_and_very_unequal_lengths():
@@ -77,6 +83,16 @@ def test_an_audit_of_the_users_own_columns_in_any_order(tmp_path):
     )
 
 
+def test_an_event_counts_as_much_in_a_long_sequence_as_in_a_short_one():
+    # Half of the sequences go on with the mark a, and end there.
+    marks = [*["a", "a"] * 200, *["a", *"b" * 40] * 200]
+    lengths = np.repeat([2, 41], 200)
+    events = pd.DataFrame({"sequence": np.repeat(np.arange(400), lengths), "mark": marks})
+    events["time"] = np.random.default_rng(0).exponential(size=len(events)).cumsum()
+    run = adareg.fit(events, **PLAIN | {"epochs": 15})
+    assert run.predict_proba(events[:1])[0, 0] == pytest.approx(0.5, abs=0.15)
+
+
 @pytest.mark.parametrize(
     ("events", "options", "cause"),
     [
@@ -85,6 +101,7 @@ def test_an_audit_of_the_users_own_columns_in_any_order(tmp_path):
         (EVENTS.assign(time=0.0), {}, "No time passes"),
         (EVENTS[:12], {}, "too few to split"),
         (EVENTS, {"model": "cnn"}, "holds events.*thp\\+"),
+        (EVENTS, {"image_size": 8}, "no use for --image-size"),
         (EVENTS, {"class_weight": "balanced"}, "Leave out --class-weight"),
         (EVENTS, {"heldout": np.zeros((480, 3))}, "only an earlier run"),
     ],

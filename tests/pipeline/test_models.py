@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import adareg
+from adareg.models.pretrained import load_pretrained
 from adareg.pipeline.exporting import export
 from tests import domains
 from tests.checkpoints import tiny_bert, tiny_resnet
@@ -25,11 +26,12 @@ def bert(tmp_path_factory):
 
 
 def test_fine_tuning_starts_from_the_pretrained_weights(bert):
-    from adareg.models.pretrained import load_pretrained
-
     run = adareg.fit(domains.reviews(), model=bert, **PLAIN | {"learning_rate": 1e-9, "epochs": 1})
     for name, weight in load_pretrained(str(bert), 2).weights.items():
         assert_allclose(run._model.weights[name], weight, atol=1e-6)
+    assert_allclose(
+        run.predict_proba(["a good film"]), run.predict_proba({"review": ["a good film"]})
+    )
 
 
 @pytest.mark.parametrize("frozen", [False, True])
@@ -71,6 +73,14 @@ def test_a_frozen_encoder_finds_an_image_in_the_wrong_folder(tmp_path):
     export(tmp_path / "run", str(images), tmp_path / "kept.csv")
     assert set(rows["file"]) - set(pd.read_csv(tmp_path / "kept.csv")["file"]) == {"level/007.png"}
 
+    # The same files are the same data at any size, but that run cannot go on at another.
+    options |= {"image_size": 16, "progress": False}
+    adareg.audit(
+        images, corrections=tmp_path / "run" / "rows.csv", heldout=tmp_path / "run", **options
+    )
+    with pytest.raises(adareg.InputError, match="differs in: network"):
+        adareg.audit(images, out=tmp_path / "run", resume=True, **options)
+
 
 def test_new_images_may_have_another_size(tmp_path):
     options = PLAIN | {"hidden": 4, "augment": ["crop", "flip", "jitter"]}
@@ -107,14 +117,30 @@ def test_an_own_model_without_dropout_is_only_flooded():
         ({"model": "resnet"}, "--model cannot be 'resnet'. Choose from mlp, cnn, resnet18"),
         ({"model": "gin"}, "holds an array, which the model gin cannot take"),
         ({"model": "cnn"}, "takes images"),
+        ({"task": "events"}, "no table of events"),
+        ({"retrain": "last"}, "trains no folds"),
+        ({"model": lambda rngs: NNXNet(rngs, outputs=9)}, r"shape \(batch, 3\).*returns \(1, 9\)"),
+        ({"model": LinenNet}, "an instance of a Linen module"),
         ({"frozen": True}, "mlp has no use for --frozen"),
         ({"augment": "flip"}, "no use for --augment"),
-        ({"retrain": "blocks/9"}, "no layer 'blocks/9'.*'hidden/0', 'hidden/1', 'head'"),
+        (
+            {"retrain": "blocks/9", "method": "auto"},
+            "no layer 'blocks/9'.*'hidden/0', 'hidden/1', 'head'",
+        ),
     ],
 )
 def test_settings_that_do_not_suit_the_model(options, cause):
     with pytest.raises(adareg.InputError, match=cause):
         adareg.fit(X, Y, **PLAIN | options)
+
+
+def test_fine_tuned_auxiliaries_of_long_texts_come_with_a_warning(bert, tmp_path):
+    frame = domains.reviews().assign(review=lambda frame: frame["review"] + " the" * 40)
+    options = PLAIN | {"model": bert, "epochs": 1, "folds": 2, "audit": True}
+    for reuse in ({"retrain": "last", "out": tmp_path}, {"heldout": tmp_path}):
+        with pytest.warns(adareg.DataWarning) as caught:
+            adareg.audit(frame, **options, **reuse)
+        assert any("frozen layers have seen" in str(each.message) for each in caught)
 
 
 def test_a_text_encoder_asks_which_of_three_columns_to_read(bert):

@@ -36,7 +36,7 @@ def examples_of(*lengths):
     ]
     log = EventLog.read(table_from_frame(pd.concat(parts), ""), "sequence", "time")
     encoder, marks = (
-        EventEncoder("sequence", "time", None, 999, 0.01, 10, 1, 0, 1),
+        EventEncoder("sequence", "time", None, 999, False, None, 0.01, 10, 1, 0, 1),
         -np.ones(sum(lengths)),
     )
     return Examples(encoder.transform(log, marks), encoder.targets(log, marks)), log.scored

@@ -18,6 +18,7 @@ class Batch(NamedTuple):
     inputs: Any
     rows: Any  # The row that each of the network's outputs belongs to.
     where: Any = None  # False for outputs that are padding.
+    weight: Any = 1.0  # Its number of rows, over that of an average batch.
 
 
 class Batcher(ABC):

@@ -74,7 +74,8 @@ class Timelines(Sequences):
 
     def gather(self, units: Any, size: int) -> Batch:
         positions, present = self._positions(units, size)
-        return Batch(super().gather(units, size).inputs, self.rows[positions], present)
+        weight = self.lengths[units].mean() * (len(self.lengths) / len(self.rows))
+        return Batch(super().gather(units, size).inputs, self.rows[positions], present, weight)
 
 
 def buckets_for(lengths: np.ndarray) -> tuple[int, ...]:

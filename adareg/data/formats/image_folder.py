@@ -1,6 +1,8 @@
 """Folders of images, with a subfolder for each class."""
 
+import hashlib
 import re
+from dataclasses import replace
 from functools import partial
 
 from adareg.data.formats.decoding import decode_images
@@ -47,7 +49,11 @@ def read(request: Request) -> Source:
             )
     encoded = [(files.shown(name), partial(files.open, name)) for name in names]
     images, side = decode_images(encoded, request.options.image_size, request.name)
-    return image_source(request, "images", images, columns, notes, part=part, image_size=side)
+    source = image_source(request, "images", images, columns, notes, part=part, image_size=side)
+    digest = hashlib.sha256()
+    for name in names:
+        digest.update(hashlib.sha256(files.read(name)).digest())
+    return replace(source, digest=digest.hexdigest())
 
 
 def _printable(name: str) -> str:

@@ -109,7 +109,7 @@ class Table:
         guess = f" Did you mean {shown(folded[close[0]])}?" if close else ""
         raise InputError(
             f"{self.name} has no column {shown(name)}.{guess} "
-            f"Its columns are {listed(self.names, 30)}."
+            + (f"Its columns are {listed(self.names, 30)}." if self.names else "It has none.")
         )
 
     def kind(self, name: str) -> str:
@@ -138,6 +138,10 @@ class Table:
         if parsed is None or parsed.unit or (np.abs(parsed.values) >= 2**53).any():
             return labels
         return StoredColumn(parsed.values, "number", self._options).labels()
+
+    def moments(self, name: str, style: str | None = None) -> np.ndarray:
+        """A column of times: numbers, or dates as seconds."""
+        return self.values(name, "date" if self.kind(name) == "date" else "number", style)
 
     def words(self, name: str) -> np.ndarray:
         """Labels that, unlike `values`, do not depend on what the other rows hold."""
