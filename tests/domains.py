@@ -38,7 +38,7 @@ def reviews(count=60, seed=0):
 
 
 def rings_and_stars(count=60, seed=0):
-    """Graphs of five to seven nodes with random node labels, and which kind each graph is."""
+    """Graphs of five to seven nodes and the kind of each, at which its node labels hint."""
     rng, labels = np.random.default_rng(seed), np.arange(count) % 2
     sizes, edges = rng.integers(5, 8, count), []
     for size, is_star in zip(sizes, labels, strict=True):
@@ -46,7 +46,8 @@ def rings_and_stars(count=60, seed=0):
         pairs += [] if is_star else [(size - 1, 0)]
         edges.append(np.array(pairs + [pair[::-1] for pair in pairs]))
     counts = np.array(list(map(len, edges)))
-    return GraphSet(sizes, counts, np.concatenate(edges), rng.integers(0, 2, sizes.sum())), labels
+    node_labels = rng.binomial(1, np.repeat(0.2 + 0.6 * labels, sizes))
+    return GraphSet(sizes, counts, np.concatenate(edges), node_labels), labels
 
 
 def write_graphs(folder, **options):

@@ -63,12 +63,12 @@ SEARCH = _group(
     (
         "method",
         str,
-        "auto (the default), plain, flood, iflood, adaflood, fraternal, rdrop, wordreg, "
-        "or a pair such as adaflood+wordreg.",
+        "auto (the default), plain, posterior, flood, iflood, adaflood, fraternal, rdrop, wordreg, "
+        "a pair such as adaflood+wordreg, or all, which tries every one.",
     ),
     ("metric", str, "What chooses the model: accuracy, balanced_accuracy, f1, nll, mse, mae..."),
     ("test", str, "Labelled data to measure the chosen model on."),
-    ("gamma", list[float], "AdaFlood's trust in the labels. Repeat for a grid."),
+    ("gamma", list[float], "Trust in the labels, for posterior and adaflood. Repeat for a grid."),
     ("b", list[float], "The level of flood and iflood. Repeat for a grid."),
     ("mu", list[float], "The weight of the consistency term. Repeat for a grid."),
     ("sigma", float, "The share of units that WordReg's mask drops. Default 0.2."),
@@ -101,6 +101,7 @@ TRAINING = _group(
         str,
         "Cheaper folds: retrain one model's last layer, or from a path like blocks/1.",
     ),
+    ("auxiliary", list[str], "A held-out model: network, ridge or boosting. Repeat to blend."),
     ("heldout", Path, "Held-out predictions to use: an earlier run, a table or an .npy file."),
     ("strategy", str, "How models train together: auto, in_turn, vmap or shard_map."),
 )

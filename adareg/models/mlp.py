@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
+FUNCTIONS = 3  # That a periodic embedding makes of each number.
+
 
 @dataclass(frozen=True)
 class MLPConfig:
@@ -17,6 +19,7 @@ class MLPConfig:
     dropout: float = 0.2
     vocabulary_sizes: tuple[int, ...] = ()
     embedding_width: int = 16
+    frequencies: int = 0  # Of each number's periodic embedding, if it has one.
 
     def __call__(self, rngs: nnx.Rngs) -> "MLP":
         return MLP(self, rngs)
@@ -36,12 +39,29 @@ class TokenBag(nnx.Module):
         return jnp.sum(self.embed(tokens) * weights[..., None], axis=-2)
 
 
+class PeriodicEmbedding(nnx.Module):
+    """Learns a few wavy functions of each number, so that one column can make a sharp decision."""
+
+    def __init__(self, count: int, frequencies: int, rngs: nnx.Rngs) -> None:
+        self.rates = nnx.Param(2 * jax.random.normal(rngs(), (count, frequencies)))
+        self.phases = nnx.Param(jax.random.uniform(rngs(), (count, frequencies), maxval=jnp.pi))
+        self.mixing = nnx.Param(
+            jax.random.normal(rngs(), (count, frequencies, FUNCTIONS)) / (2 * frequencies**0.5)
+        )
+
+    def __call__(self, numbers: jax.Array) -> jax.Array:
+        waves = jnp.cos(numbers[..., None] * self.rates[None] + self.phases[None])
+        return jnp.einsum("bnf,nfk->bnk", waves, self.mixing[...]).reshape(len(numbers), -1)
+
+
 class MLP(nnx.Module):
     """Takes `{"numbers": (batch, num_inputs), "tokens": one (batch, length) per vocabulary}`."""
 
     def __init__(self, config: MLPConfig, rngs: nnx.Rngs) -> None:
         sizes, width = config.vocabulary_sizes, config.embedding_width
-        widths = (config.num_inputs + width * len(sizes), *config.hidden)
+        count, frequencies = config.num_inputs, config.frequencies
+        self.periodic = PeriodicEmbedding(count, frequencies, rngs) if frequencies else None
+        widths = (count * (1 + FUNCTIONS * bool(frequencies)) + width * len(sizes), *config.hidden)
         self.bags = nnx.List(TokenBag(size, width, rngs) for size in sizes)
         self.hidden = nnx.List(nnx.Linear(a, b, rngs=rngs) for a, b in pairwise(widths))
         self.dropouts = nnx.List(nnx.Dropout(config.dropout, rngs=rngs) for _ in config.hidden)
@@ -49,6 +69,8 @@ class MLP(nnx.Module):
 
     def __call__(self, inputs: dict[str, Any]) -> jax.Array:
         bags = [bag(tokens) for bag, tokens in zip(self.bags, inputs["tokens"], strict=True)]
+        if self.periodic is not None:
+            bags.append(self.periodic(inputs["numbers"]))
         features = jnp.concatenate([inputs["numbers"], *bags], axis=-1)
         for layer, dropout in zip(self.hidden, self.dropouts, strict=True):
             features = dropout(nnx.relu(layer(features)))

@@ -5,6 +5,7 @@ from typing import Any
 
 from adareg.data.graphs import GraphEncoder
 from adareg.data.images import ImageEncoder
+from adareg.data.tables import TableEncoder
 from adareg.errors import InputError
 from adareg.models import CNNConfig, GraphNetworkConfig, IntensityFreeConfig, MLPConfig, THPConfig
 from adareg.models.resnet import RESNETS
@@ -15,6 +16,7 @@ from adareg.pipeline.settings import Settings
 from adareg.tasks import Events
 
 WIDE_INPUT = 128
+FREQUENCIES = 8
 LARGEST_FOR_CIFAR_STEM = 64
 
 
@@ -41,6 +43,8 @@ def architecture(
         config = MLPConfig(
             encoder.width, task.num_outputs, hidden, vocabulary_sizes=encoder.vocabulary_sizes
         )
+        if isinstance(encoder, TableEncoder) and 0 < encoder.width <= WIDE_INPUT:
+            config = replace(config, frequencies=FREQUENCIES)
     dropout = family.defaults.dropout if settings.dropout is None else settings.dropout
     return config if dropout is None else replace(config, dropout=dropout)
 

@@ -1,18 +1,26 @@
 """Makes a run's held-out predictions, and brings them to the network's scale."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from adareg.data.splits import assign_folds, strata_of
 from adareg.data.targets import Quantity
+from adareg.errors import InputError
 from adareg.heldout import HeldOut
 from adareg.heldout.auxiliaries import out_of_fold
+from adareg.heldout.blending import blend
+from adareg.heldout.classical import classical_outputs
 from adareg.pipeline.dataset import Dataset
 from adareg.pipeline.recipe import Recipe
 from adareg.pipeline.settings import Settings
 from adareg.tasks import Events, Regression
 from adareg.training import Checkpoints
+
+MIN_BLENDED_ROWS = 300  # With fewer, the network alone flagged wrong labels better.
+MAX_RIDGE_CLASSES = 200
+MAX_BOOSTED_SIZE = 400  # Inputs times outputs, which is what boosting costs.
 
 
 def train_folds(
@@ -25,13 +33,62 @@ def train_folds(
     fold_of_group = np.zeros(groups.max() + 1, np.int32)  # Also places rows without a label.
     fold_of_group[groups[rows]] = assign_folds(num_folds, strata, groups[rows], settings.seed + 1)
     folds = fold_of_group[groups]
+    num_classes = task.num_outputs if task.name == "classification" else None
+
+    def outputs_of(model: Any) -> np.ndarray:
+        if isinstance(model, str) and model == "network":
+            return _of_network(dataset, recipe, settings, folds, checkpoints)
+        inputs, targets = dataset.examples.inputs["numbers"], dataset.examples.targets
+        arguments = num_classes, folds, groups, dataset.training_rows, settings.seed
+        return classical_outputs(model, inputs, targets, *arguments)
+
+    models = auxiliary_models(dataset, settings)
+    outputs, *others = map(outputs_of, models)
+    if models != ("network",):
+        targets = dataset.examples.targets
+        outputs = blend([outputs, *others], targets, dataset.training_rows, bool(num_classes))
+    if isinstance(dataset.target, Quantity):
+        outputs = dataset.target.decode(outputs)
+    if isinstance(task, Events):
+        outputs = task.to_users_unit(outputs)
+    return HeldOut(
+        outputs, np.arange(len(folds), dtype=np.int32), folds, task.name, dataset.fingerprint
+    )
+
+
+def auxiliary_models(dataset: Dataset, settings: Settings) -> tuple[Any, ...]:
+    """The user's choice, or the network and those others that suit the data."""
+    inputs = dataset.examples.inputs
+    width = inputs["numbers"].shape[1] if isinstance(inputs, dict) else 0
+    if settings.auxiliary:
+        if not width and settings.auxiliary != ("network",):
+            raise InputError(
+                "Other auxiliaries than the network take rows of numbers: a table, an array for "
+                "the MLP, or --frozen features. Leave out --auxiliary."
+            )
+        return settings.auxiliary
+    if not width or len(dataset.training_rows) < MIN_BLENDED_ROWS:
+        return ("network",)
+    outputs = dataset.task.num_outputs
+    boosting = ("boosting",) * (width * outputs <= MAX_BOOSTED_SIZE)
+    return ("network", *("ridge",) * (outputs <= MAX_RIDGE_CLASSES), *boosting)
+
+
+def _of_network(
+    dataset: Dataset,
+    recipe: Recipe,
+    settings: Settings,
+    folds: np.ndarray,
+    checkpoints: Checkpoints | None,
+) -> np.ndarray:
+    task = dataset.task
     if task.name == "regression":
         task = Regression(huber_beyond=1.0)  # Wild targets must not drag their neighbours along.
-    outputs = out_of_fold(
+    return out_of_fold(
         replace(recipe.trainer, task=task),
         dataset.examples,
         folds,
-        groups,
+        dataset.groups,
         replace(recipe.schedule, metric=None),
         settings.seed,
         learn_from=dataset.training_rows,
@@ -39,14 +96,7 @@ def train_folds(
         start=recipe.start,
         retrain=settings.retrain,
         checkpoints=checkpoints,
-        title=f"held-out folds ({num_folds})" if settings.progress else None,
-    )
-    if isinstance(dataset.target, Quantity):
-        outputs = dataset.target.decode(outputs)
-    if isinstance(task, Events):
-        outputs = task.to_users_unit(outputs)
-    return HeldOut(
-        outputs, np.arange(len(folds), dtype=np.int32), folds, task.name, dataset.fingerprint
+        title=f"held-out folds ({folds.max() + 1})" if settings.progress else None,
     )
 
 

@@ -37,7 +37,7 @@ class Split:
 
     @classmethod
     def validation(cls, dataset: Dataset) -> Self:
-        rows, (inputs, targets, _) = dataset.validation_rows, dataset.examples
+        rows, (inputs, targets, *_) = dataset.validation_rows, dataset.examples
         written, groups = dataset.written[rows], dataset.groups[rows]
         event_targets = targets if isinstance(dataset.target, NextEvent) else None
         return cls("validation", dataset, inputs, rows, written, groups, [], event_targets)

@@ -13,8 +13,7 @@ from adareg.pipeline.job import Job, Results, Stages
 from adareg.pipeline.methods import describe_settings
 from adareg.pipeline.model import Model
 from adareg.pipeline.run import Run
-from adareg.pipeline.search import Search, Trial
-from adareg.training import Variables
+from adareg.pipeline.search import Search, Trial, chooses_by_likelihood
 from adareg.training.weights import named_weights
 
 
@@ -63,30 +62,32 @@ def fit(
 
 def _search_and_measure(job: Job, stages: Stages) -> Results:
     dataset, recipe, settings, test = job.dataset, job.recipe, job.settings, job.test
-    network, validation = recipe.trainer.network, Split.validation(dataset)
-
-    def measure(variables: Variables) -> dict[str, float]:
-        return validation.measure(validation.outputs(network, variables))
-
     heldout = job.heldout(stages) if settings.needs_heldout else job.given_heldout
     held_out_outputs = None if heldout is None else as_outputs(heldout, dataset)
-    trials, chosen = Search(dataset, recipe, settings, held_out_outputs, measure, stages).run()
+    validation = Split.validation(dataset)
+    search = Search(dataset, recipe, settings, held_out_outputs, validation, stages)
+    trials, chosen = search.run()
     findings = find(dataset, heldout) if heldout and settings.audit else None
 
-    judge, plain = test or validation, trials[0]
-    chosen_outputs = judge.outputs(network, chosen.outcome.variables)
+    def judged(trial: Trial) -> np.ndarray:
+        network, variables = recipe.trainer.network, trial.outcome.variables
+        return test.outputs(network, variables) if test else trial.validated
+
+    judge, plain, sharpness = test or validation, trials[0], search.sharpness(chosen)
+    chosen_outputs = sharpness * judged(chosen)
+    by_likelihood = chosen.candidate.label_rule == "posterior" and chooses_by_likelihood(settings)
     results: dict[str, Any] = {
         "model": job.model_name,
         "method": chosen.candidate.name,
         "settings": chosen.candidate.settings,
         "metric": recipe.metric,
-        "validation": chosen.validation,
+        "chosen_by": "likelihood" if by_likelihood else recipe.metric,
+        "validation": validation.measure(sharpness * chosen.validated),
         **({"test": test.measure(chosen_outputs)} if test else {}),
-        "search": [_describe(trial, trials, chosen) for trial in trials],
+        "search": [_describe(trial, trials, chosen, validation) for trial in trials],
     }
     if chosen is not plain and not plain.outcome.diverged:
-        plain_outputs = judge.outputs(network, plain.outcome.variables)
-        candidates = 1 if test else len(trials) - 1
+        plain_outputs, candidates = judged(plain), 1 if test else len(trials) - 1
         results["versus_plain"] = {
             **judge.compare(chosen_outputs, plain_outputs, recipe.metric, candidates),
             "plain": judge.measure(plain_outputs),
@@ -97,7 +98,7 @@ def _search_and_measure(job: Job, stages: Stages) -> Results:
     )
 
     weights = {k: np.asarray(v) for k, v in named_weights(chosen.outcome.variables).items()}
-    model = Model(dataset.encoder, dataset.target, recipe.config, weights)
+    model = Model(dataset.encoder, dataset.target, recipe.config, weights, sharpness)
     history = [trial.outcome.history for trial in trials]
     run = Run(metrics, history, heldout, None, model, job.plan, findings.rows if findings else None)
     if not isinstance(dataset.target, Classes):
@@ -107,7 +108,9 @@ def _search_and_measure(job: Job, stages: Stages) -> Results:
     )
 
 
-def _describe(trial: Trial, trials: list[Trial], chosen: Trial) -> dict[str, Any]:
+def _describe(
+    trial: Trial, trials: list[Trial], chosen: Trial, validation: Split
+) -> dict[str, Any]:
     rivals = [other for other in trials if other.candidate.name == trial.candidate.name]
     return {
         "method": trial.candidate.name,
@@ -117,7 +120,8 @@ def _describe(trial: Trial, trials: list[Trial], chosen: Trial) -> dict[str, Any
         "diverged": trial.outcome.diverged,
         "epochs": len(trial.outcome.history),
         "best_epoch": trial.outcome.best_epoch,
-        "validation": trial.validation,
+        "validation": None if trial.outcome.diverged else validation.measure(trial.validated),
+        "validation_loss": None if trial.outcome.diverged else trial.outcome.rank()[1],
     }
 
 

@@ -14,22 +14,20 @@ from typing import Any, Self
 import numpy as np
 
 from adareg.data.opening import open_source
-from adareg.data.sources import SEQUENCE, TIME, Source
 from adareg.data.tables import ReadOptions
 from adareg.data.targets import Classes, NextEvent
 from adareg.errors import DataWarning, InputError
 from adareg.files import fingerprint, write_bytes
 from adareg.heldout import HeldOut
-from adareg.pipeline.auxiliary import train_folds
-from adareg.pipeline.corrections import corrected, source_fingerprint
-from adareg.pipeline.dataset import Dataset, prepare
+from adareg.pipeline.auxiliary import auxiliary_models, train_folds
+from adareg.pipeline.corrections import source_fingerprint
+from adareg.pipeline.dataset import Dataset
 from adareg.pipeline.evaluation import Split
-from adareg.pipeline.event_data import prepare_events, read_event_labels
 from adareg.pipeline.families import Family, choose_family
 from adareg.pipeline.findings import Findings
 from adareg.pipeline.folder import REPORT, Destination
 from adareg.pipeline.given_heldout import given_heldout, was_retrained
-from adareg.pipeline.labels import find_target, read_labels
+from adareg.pipeline.intake import dataset_for, with_target
 from adareg.pipeline.recipe import Recipe
 from adareg.pipeline.run import Run, load, save
 from adareg.pipeline.settings import Settings, split_options
@@ -88,20 +86,17 @@ class Job:
         elif resume:
             raise InputError("Only a stored run can be resumed. Give its folder as `out`.")
 
-        is_name = isinstance(target, str | int)
-        source = open_source(data, read_options, None if is_name else target)
+        column = str(target) if isinstance(target, str | int) else None
+        source = open_source(data, read_options, target if column is None else None)
+        source = with_target(source, column)
         test_source = None
         if test is not None:  # Opened now, because encoding the training data can take long.
             size = source.table.layout.get("image_size")
             more = replace(read_options, kinds=None, labels=None, image_size=size)
             test_source = open_source(test, more, name="test")
-        if is_name and _overrules(str(target), source):
-            source = replace(source, task=None, metric=None)
         settings = replace(settings, task=settings.task or source.task)
         family = choose_family(source, settings, read_options.image_size)
-        dataset = _dataset(
-            family, source, str(target) if is_name else None, settings, corrections, command
-        )
+        dataset = dataset_for(family, source, column, settings, corrections, command == "fit")
         given = None if heldout is None else given_heldout(heldout, dataset)
         if settings.audit and (settings.retrain if given is None else was_retrained(heldout)):
             dataset.warnings.append(RETRAIN_WARNING)
@@ -109,6 +104,7 @@ class Job:
             raise InputError(
                 "This run trains no folds, so it has no use for --retrain. Leave it out."
             )
+        auxiliary_models(dataset, settings)  # Refuses unsuitable ones before any work.
         recipe = Recipe.choose(family, dataset, settings, read_options.image_size)
         split = Split.test(test_source, dataset, target, settings.progress) if test_source else None
         return cls(
@@ -214,38 +210,6 @@ class Job:
         with destination.committing(self.plan) as staging:
             save(results.run, staging)
             write_bytes(staging / REPORT, page.encode(errors="replace"))
-
-
-def _overrules(target: str, source: Source) -> bool:
-    """What a format says of its task holds for its own target, and for any column of marks."""
-    return target in (SEQUENCE, TIME) if source.task == "events" else target != source.target
-
-
-def _dataset(
-    family: Family,
-    source: Source,
-    target: str | None,
-    settings: Settings,
-    corrections: str | os.PathLike[str] | None,
-    command: str,
-) -> Dataset:
-    if family.takes == "events":
-        labels = read_event_labels(source, target, settings)
-    else:
-        column = find_target(source, target)
-        unlabelled = settings.unlabelled
-        if source.graphs is not None:  # Their -1 is a class.
-            unlabelled = unlabelled or ()
-        labels = read_labels(source.table, column, settings.task, unlabelled)
-    notes = []
-    if corrections is not None:
-        labels, note = corrected(labels, Path(corrections), source)
-        notes.append(note)
-    if family.takes == "events":
-        dataset = prepare_events(source, labels, settings, validate=command == "fit")
-    else:
-        dataset = prepare(family, source, labels, settings, validate=command == "fit")
-    return replace(dataset, notes=notes + dataset.notes)
 
 
 def _version() -> str:

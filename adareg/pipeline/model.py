@@ -41,11 +41,12 @@ class Model:
     target: Target
     config: Any  # Or the user's own model, which is None if they have not given it again.
     weights: dict[str, np.ndarray]
+    sharpness: float = 1.0  # Multiplies the logits.
 
     def predict(self, source: Source) -> Predictions:
         if isinstance(self.target, NextEvent):
             return self._forecast(source, self.target.marks)
-        outputs = self._outputs(encode_inputs(self.encoder, source))
+        outputs = self.sharpness * self._outputs(encode_inputs(self.encoder, source))
         is_class = isinstance(self.target, Classes)
         probabilities = softmax(outputs.astype(float), axis=1) if is_class else None
         return Predictions(self.target.decode(outputs), probabilities, {})
@@ -74,6 +75,7 @@ class Model:
             if type(self.config) in CONFIGS.values()
             else OWN,
             "target": {"task": self.target.task, **asdict(self.target)},
+            "sharpness": self.sharpness,
             **encoder_to_json(self.encoder),
         }
 
@@ -81,8 +83,9 @@ class Model:
     def from_json(cls, value: dict[str, Any], weights: dict[str, np.ndarray], own: Any) -> Self:
         fields = dict(value["target"])
         target = {kind.task: kind for kind in (Classes, Quantity, NextEvent)}[fields.pop("task")]
+        sharpness = float(value.get("sharpness", 1.0))
         if value["network"] == OWN:
-            return cls(encoder_from_json(value, {}), target(**fields), own, weights)
+            return cls(encoder_from_json(value, {}), target(**fields), own, weights, sharpness)
         frozen = {k.removeprefix(FROZEN): v for k, v in weights.items() if k.startswith(FROZEN)}
         weights = {name: each for name, each in weights.items() if not name.startswith(FROZEN)}
         config, encoder = config_from_json(value["network"]), encoder_from_json(value, frozen)
@@ -90,7 +93,7 @@ class Model:
         variables_from(as_network(config), weights)
         if isinstance(encoder, FrozenEncoder):
             variables_from(as_network(encoder.config), frozen)
-        return cls(encoder, target(**fields), config, weights)
+        return cls(encoder, target(**fields), config, weights, sharpness)
 
     def _outputs(self, inputs: Any, task: Task | None = None) -> np.ndarray:
         if self.config is None:

@@ -44,6 +44,8 @@ class Recipe:
     ) -> Self:
         if min(settings.b, default=0) < 0 and dataset.task.name != "events":
             raise InputError(f"--b cannot be {min(settings.b)}. Give numbers from 0.")
+        if dataset.task.name == "events" and parse_method(settings.method)[0] == "posterior":
+            raise InputError("The method posterior is not for events. Give auto or adaflood.")
         config = architecture(family, dataset, settings, image_size)
         units = len(as_batcher(dataset.examples.inputs).units(dataset.training_rows))
         schedule = _schedule(family, dataset, settings, units)
@@ -119,7 +121,7 @@ def _check_own_model(trainer: Trainer, dataset: Dataset) -> None:
 
 
 def _has_dropout(trainer: Trainer, dataset: Dataset, settings: Settings) -> bool:
-    """For the user's own model. `auto` does without dropout, but a consistency rule cannot."""
+    """For the user's own model. A search does without dropout, but a consistency rule cannot."""
     sample = as_batcher(dataset.examples.inputs).sample().inputs
 
     def find_sites(key: jax.Array) -> None:
@@ -129,7 +131,7 @@ def _has_dropout(trainer: Trainer, dataset: Dataset, settings: Settings) -> bool
     try:
         jax.eval_shape(find_sites, jax.random.key(0))
     except InputError:
-        if settings.method != "auto" and parse_method(settings.method)[1]:
+        if parse_method(settings.method)[1]:
             raise
         return False
     return True

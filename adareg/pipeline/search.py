@@ -2,22 +2,35 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from adareg.errors import InputError
+from adareg.heldout.beliefs import beliefs_about_labels, beliefs_about_quantities, fit_sharpness
 from adareg.pipeline.dataset import Dataset
-from adareg.pipeline.methods import FLOODING, GAMMAS, LEVEL_SHARES, MUS, Candidate, parse_method
+from adareg.pipeline.evaluation import Split
+from adareg.pipeline.methods import (
+    FLOODING,
+    GAMMAS,
+    LABEL_RULES,
+    LEVEL_SHARES,
+    MUS,
+    TRUSTS,
+    Candidate,
+    parse_method,
+)
 from adareg.pipeline.recipe import Recipe
 from adareg.pipeline.settings import Settings
 from adareg.training import Checkpoints, Member, Outcome, Variables, train
+from adareg.training.step import Beliefs
 
 
 @dataclass(frozen=True)
 class Trial:
     candidate: Candidate
     outcome: Outcome
-    validation: dict[str, float] | None  # None if it diverged.
+    validated: np.ndarray  # Its outputs on the validation rows.
 
 
 @dataclass(frozen=True)
@@ -26,28 +39,45 @@ class Search:
     recipe: Recipe
     settings: Settings
     held_out: np.ndarray | None  # As the network's outputs, for every row.
-    measure: Callable[[Variables], dict[str, float]]  # On the validation rows.
+    validation: Split
     checkpoints: Callable[[str], Checkpoints | None]
 
     def run(self) -> tuple[list[Trial], Trial]:
         """All trials, of which the first is plain training, and the chosen one."""
-        plain = self._train("plain", [Candidate()])
-        if self.settings.method == "plain":
+        plain, method = self._train("plain", [Candidate()]), self.settings.method
+        if method == "auto":
+            method = "all" if self.dataset.task.name == "events" else "posterior"
+        if method == "plain":
             return plain, _best(plain)
-        if self.settings.method != "auto":
-            flooding, consistency = parse_method(self.settings.method)
-            grid = self._with_consistency(self._flooded(flooding, plain[0]), consistency)
-            trials = self._train(self.settings.method, grid)
+        if method != "all":
+            label_rule, consistency = parse_method(method)
+            grid = self._with_consistency(self._levels(label_rule, plain[0]), consistency)
+            trials = self._train(method, grid)
             return plain + trials, _best(trials)
 
         # One axis at a time: the product of the grids would cost several times as much.
-        grid = [candidate for rule in FLOODING for candidate in self._flooded(rule, plain[0])]
+        grid = [candidate for rule in FLOODING for candidate in self._levels(rule, plain[0])]
         trials = plain + self._train("flooding", grid)
         best_flooding = _best(trials).candidate
         for rule in self._consistency_rules():
             grid = self._with_consistency([best_flooding], rule)
             trials += self._train(grid[0].name, grid)
+        if self.dataset.task.name != "events":
+            trials += self._train("posterior", self._levels("posterior", plain[0]))
         return trials, _best(trials)
+
+    def sharpness(self, trial: Trial) -> float:
+        """The factor on a model's logits that calibrates it for the true class."""
+        if trial.candidate.label_rule != "posterior" or self.dataset.task.name != "classification":
+            return 1.0
+        return fit_sharpness(trial.validated, self._beliefs.evidence[self.dataset.validation_rows])
+
+    @cached_property
+    def _beliefs(self) -> Beliefs:
+        assert self.held_out is not None
+        is_class = self.dataset.task.name == "classification"
+        believe = beliefs_about_labels if is_class else beliefs_about_quantities
+        return believe(self.held_out, self.dataset.examples.targets, self.dataset.rows)
 
     def _consistency_rules(self) -> list[str]:
         if not self.recipe.has_dropout:
@@ -56,11 +86,12 @@ class Search:
         is_regression = self.dataset.task.name == "regression"
         return [rule for rule in MUS if not (is_regression and rule == "fraternal")]
 
-    def _flooded(self, rule: str | None, plain: Trial) -> list[Candidate]:
+    def _levels(self, rule: str | None, plain: Trial) -> list[Candidate]:
         if rule is None:
             return [Candidate()]
-        if rule == "adaflood":
-            return [Candidate(rule, gamma) for gamma in self.settings.gamma or GAMMAS]
+        if LABEL_RULES[rule] == "gamma":
+            gammas = self.settings.gamma or (GAMMAS if rule == "adaflood" else TRUSTS)
+            return [Candidate(rule, gamma) for gamma in gammas]
         loss = min((logs["validation_loss"] for logs in plain.outcome.history), default=1.0)
         # The loss of a density can be negative.
         grid = [float(f"{loss - (1 - share) * abs(loss):.2g}") for share in LEVEL_SHARES]
@@ -74,34 +105,46 @@ class Search:
         return [replace(each, consistency=rule, mu=mu) for each in flooded for mu in mus]
 
     def _train(self, stage: str, candidates: Sequence[Candidate]) -> list[Trial]:
+        examples, schedule = self.dataset.examples, self.recipe.schedule
+        if candidates[0].label_rule == "posterior":
+            examples = examples._replace(beliefs=self._beliefs)
+            if chooses_by_likelihood(self.settings):
+                schedule = replace(schedule, metric=None)
         outcomes = train(
             replace(self.recipe.trainer, consistency=candidates[0].consistency),
-            self.dataset.examples,
+            examples,
             [self._member(candidate) for candidate in candidates],
-            self.recipe.schedule,
+            schedule,
             start=self.recipe.start,
             checkpoints=self.checkpoints(stage),
             title=f"{stage} ({len(candidates)})" if self.settings.progress else None,
         )
-        scores = [None if each.diverged else self.measure(each.variables) for each in outcomes]
+        validated = [
+            self.validation.outputs(self.recipe.trainer.network, o.variables) for o in outcomes
+        ]
         for outcome in sorted(outcomes, key=Outcome.rank)[1:]:
             outcome.variables = Variables(None, None)  # It cannot win, and may be large.
-        return list(map(Trial, candidates, outcomes, scores))
+        return list(map(Trial, candidates, outcomes, validated))
 
     def _member(self, candidate: Candidate) -> Member:
         data = self.dataset
         member = Member(
             self.settings.seed, data.training_rows, data.validation_rows, mu=candidate.mu
         )
-        if candidate.flooding == "flood":
+        if candidate.label_rule == "flood":
             return replace(member, batch_level=candidate.level)
-        if candidate.flooding == "iflood":
+        if candidate.label_rule == "iflood":
             return replace(member, levels=candidate.level)
-        if candidate.flooding == "adaflood":
+        if candidate.label_rule == "adaflood":
             assert self.held_out is not None
             levels = data.task.levels(self.held_out, data.examples.targets, candidate.level)
             return replace(member, levels=np.asarray(levels))
-        return member
+        return replace(member, trust=candidate.level) if candidate.label_rule else member
+
+
+def chooses_by_likelihood(settings: Settings) -> bool:
+    """For `posterior`. Accuracy on wrong labels is a far noisier guide, so it must be asked for."""
+    return not (settings.metric or settings.class_weight or settings.method == "all")
 
 
 def _best(trials: list[Trial]) -> Trial:

@@ -14,8 +14,9 @@ from adareg.data.augmentation import AUGMENTATIONS
 from adareg.data.tables import ReadOptions
 from adareg.data.tables.options import check_choice
 from adareg.errors import InputError
+from adareg.heldout.classical import CLASSICAL
 from adareg.masks import SOLVERS
-from adareg.pipeline.methods import FLOODING, parse_method
+from adareg.pipeline.methods import LABEL_RULES, SEARCHES, parse_method
 from adareg.tasks.events import LEVEL_RULES
 from adareg.training.cohort import STRATEGIES
 
@@ -62,6 +63,7 @@ class Settings:
     class_weight: str | Mapping[Any, float] | None = None
     audit: bool = True
     folds: int = 5
+    auxiliary: tuple[Any, ...] = ()  # Names, or scikit-learn models.
     retrain: str | None = None
     event_levels: str | None = None
 
@@ -89,6 +91,8 @@ class Settings:
                 is_many = isinstance(value, Iterable) and not isinstance(value, str)
                 values = tuple(value) if is_many else (value,)
                 object.__setattr__(self, name, values if name in RANGES else (*map(str, values),))
+        is_many = isinstance(self.auxiliary, list | tuple)  # An ensemble is iterable too.
+        object.__setattr__(self, "auxiliary", (*self.auxiliary,) if is_many else (self.auxiliary,))
         for name in ("group", "time"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, str(getattr(self, name)))
@@ -106,16 +110,21 @@ class Settings:
             raise InputError("--augment none goes with no other value. Leave one out.")
         check_choice("--solver", self.solver, SOLVERS)
         check_choice("--strategy", self.strategy, STRATEGIES)
-        if self.method != "auto":
+        for model in self.auxiliary:
+            if isinstance(model, str):
+                check_choice("--auxiliary", model, ("network", *CLASSICAL))
+        if self.method != "all":
             self._check_named_method()
 
     @property
     def needs_heldout(self) -> bool:
-        return self.audit or self.method == "auto" or parse_method(self.method)[0] == "adaflood"
+        uses_gamma = LABEL_RULES.get(parse_method(self.method)[0] or "") == "gamma"
+        return self.audit or self.method in SEARCHES or uses_gamma
 
     def record(self) -> dict[str, Any]:
         """As JSON, the settings that change the result."""
         values = vars(self) | {"optimiser": self.optimiser and "custom"}
+        values["auxiliary"] = [" ".join(str(model).split()) for model in self.auxiliary]
         if self.model is not None:
             is_named = isinstance(self.model, str | os.PathLike)
             values["model"] = os.fspath(self.model) if is_named else "custom"
@@ -128,8 +137,10 @@ class Settings:
         }
 
     def _check_named_method(self) -> None:
-        flooding, consistency = parse_method(self.method)
-        used = {FLOODING.get(flooding or ""), consistency and "mu"}
+        label_rule, consistency = parse_method(
+            "posterior" if self.method == "auto" else self.method
+        )
+        used = {LABEL_RULES.get(label_rule or ""), consistency and "mu"}
         for name in ("gamma", "b", "mu"):
             if getattr(self, name) and name not in used:
                 raise InputError(f"The method {self.method} has no {name}. Leave out --{name}.")

@@ -87,17 +87,15 @@ def comparison_sentence(metrics: Metrics) -> str:
         spread = "95% interval {} to {}".format(*map(gain, versus["interval"]))
     unit = " points" if metric in SHARES else ""
     size = f"{gain(versus['gain'])}{unit} ({spread})"
-    return f"{verdict}: its gain on the {versus['split']} rows is {size}."
+    sentence = f"{verdict}: its gain on the {versus['split']} rows is {size}."
+    if versus["split"] == "validation" and metrics.get("chosen_by") == "likelihood":
+        sentence += " That favours plain, whose epoch these rows chose by the same metric."
+    return sentence
 
 
 def search_table(metrics: Metrics) -> list[str]:
     """The best candidate of each method."""
     metric, lines = metrics["metric"], []
-    other = next(
-        name
-        for name in ("nll", "accuracy", "mae", "mse")
-        if name != metric and name in metrics["validation"]
-    )
     for entry in metrics["search"]:
         if entry["best_of_method"]:
             scores = entry["validation"]
@@ -107,15 +105,11 @@ def search_table(metrics: Metrics) -> list[str]:
                     describe_settings(entry["settings"]),
                     str(sum(each["method"] == entry["method"] for each in metrics["search"])),
                     str(entry["best_epoch"]),
-                    *(
-                        metric_value(n, scores[n]) if scores else "diverged"
-                        for n in (metric, other)
-                    ),
+                    metric_value(metric, scores[metric]) if scores else "diverged",
+                    number(loss) if (loss := entry.get("validation_loss")) is not None else "",
                 ]
             )
-    lines.insert(
-        0, ["  method", "best settings", "tried", "epoch", *map(metric_name, (metric, other))]
-    )
+    lines.insert(0, ["  method", "best settings", "tried", "epoch", metric_name(metric), "loss"])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return [
         "  ".join(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 from jax.typing import ArrayLike
@@ -107,7 +108,12 @@ class Classification:
                 f"shape (batch, {self.num_outputs}), not {outputs.shape}. "
                 'If the targets are quantities, pass task="regression".'
             )
+        if targets.ndim == 2:  # Probabilities.
+            return optax.softmax_cross_entropy(as_float(outputs), targets)
         return optax.softmax_cross_entropy_with_integer_labels(as_float(outputs), targets)
+
+    def noisy_loss(self, outputs: jax.Array, targets: jax.Array, evidence: jax.Array) -> jax.Array:
+        return -jax.nn.logsumexp(jax.nn.log_softmax(outputs) + jnp.log(evidence), axis=-1)
 
     def divergence(self, a: jax.Array, b: jax.Array) -> jax.Array:
         return kl_consistency(a, b)

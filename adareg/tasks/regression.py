@@ -74,6 +74,9 @@ class Regression:
             return jnp.square(errors).sum(-1)
         return 2 * optax.huber_loss(errors, delta=self.huber_beyond).sum(-1)
 
+    def noisy_loss(self, outputs: jax.Array, targets: jax.Array, evidence: jax.Array) -> jax.Array:
+        return evidence * self.loss(outputs, targets)
+
     def divergence(self, a: jax.Array, b: jax.Array) -> jax.Array:
         return squared_consistency(_flat(a), _flat(b))
 

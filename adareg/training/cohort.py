@@ -154,7 +154,13 @@ def _evaluate(
     def run(own: Any, examples: Examples) -> tuple[jax.Array, jax.Array, jax.Array | None]:
         batch, targets, weights = examples.batch(own[1], size)
         outputs = trainer.network.evaluate(own[0], batch.inputs).astype(jnp.float32)
-        losses = trainer.task.loss(outputs, targets) * (1.0 if weights is None else weights)
+        if examples.beliefs is None:
+            losses = trainer.task.loss(outputs, targets)
+        else:
+            losses = trainer.task.noisy_loss(
+                outputs, targets, examples.beliefs.evidence[batch.rows]
+            )
+        losses *= 1.0 if weights is None else weights
         digests = trainer.task.digest(outputs, targets).reshape(*losses.shape, -1)
         return jnp.concatenate([digests, losses[..., None]], axis=-1), batch.rows, batch.where
 

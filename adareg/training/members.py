@@ -21,6 +21,7 @@ class Member:
     levels: np.ndarray | float = -math.inf  # One for all examples, or one for each id.
     batch_level: float = -math.inf
     mu: float = 0.0
+    trust: float = 1.0
 
     def key(self) -> jax.Array:
         # On a CPU, Philox compiles four times as fast as the default, and draws masks faster too.
@@ -41,7 +42,9 @@ class Member:
         without_level = self.rows[np.isnan(levels[self.rows])]
         if len(without_level):
             raise InputError(f"The example {without_level[0]} has no flood level.")
-        return Hyperparameters(levels, np.float32(self.batch_level), np.float32(self.mu))
+        return Hyperparameters(
+            levels, *np.array([self.batch_level, self.mu, self.trust], np.float32)
+        )
 
     def batches(self, epoch: int, steps: int, batch_size: int) -> np.ndarray:
         """Shuffled ids. The last batch is filled from the first, so that none needs padding."""

@@ -21,12 +21,21 @@ from adareg.training.network import Network, Variables
 from adareg.training.weights import Weights, with_weights
 
 
+class Beliefs(NamedTuple):
+    """About each row's true target: probabilities of the classes, or a value."""
+
+    prior: Any  # From the other rows alone.
+    posterior: Any  # Given the row's own target too.
+    evidence: Any  # The chance of its label under each true class, or that its value is right.
+
+
 class Examples(NamedTuple):
     """Arrays whose first axis is the example id."""
 
     inputs: Any  # A pytree of such arrays, or a `Batcher`.
     targets: Any
     weights: Any = None
+    beliefs: Beliefs | None = None  # If given, training learns them in place of the targets.
 
     def batch(self, units: jax.Array, size: int) -> tuple[Batch, Any, Any]:
         """A batch, with its targets and weights."""
@@ -38,6 +47,7 @@ class Hyperparameters(NamedTuple):
     levels: Any  # By example id. Minus infinity turns flooding off.
     batch_level: Any  # Flood's level for the batch mean.
     mu: Any  # The weight of the divergence.
+    trust: Any  # The share of the posterior in a mix of the beliefs.
 
 
 class TrainState(NamedTuple):
@@ -101,9 +111,13 @@ class Trainer:
     ) -> tuple[TrainState, Logs]:
         """Trains on the units with these ids, which the caller has checked, padded to `size`."""
         params = state.variables.params
+        batch, targets, weights = examples.batch(ids, size)
+        if examples.beliefs is not None:
+            prior, posterior, _ = take(examples.beliefs, batch.rows)
+            targets = prior + hyper.trust * (posterior - prior)
         (objective, (buffers, masks, logs)), gradients = jax.value_and_grad(
             self._objective, has_aux=True
-        )(params, state, hyper, *examples.batch(ids, size))
+        )(params, state, hyper, batch, targets, weights)
         updates, optimiser_state = optax.with_extra_args_support(self.optimiser).update(
             gradients, state.optimiser_state, params, value=objective
         )

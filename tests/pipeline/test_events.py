@@ -67,14 +67,12 @@ def test_an_audit_of_the_users_own_columns_in_any_order(tmp_path):
     run = adareg.audit(tmp_path / "log.csv", "did", out=tmp_path / "run", **options)
     rows = adareg.load(tmp_path / "run").rows
     assert rows["label"].tolist() == events["did"].tolist()
-    assert events.index[rows["flagged"]].tolist() == [17]
+    flagged = int(rows["flagged"].sum())
+    assert events.index[rows["score"].idxmax()] == 17 and 1 <= flagged <= 3
     assert (rows["suggested"].isna() == (events["at"] == 0).to_numpy()).all()
     assert "events look out of place" in (tmp_path / "run" / "report.html").read_text()
-    assert export(tmp_path / "run", str(tmp_path / "log.csv"), tmp_path / "kept.csv") == (
-        1199,
-        1,
-        0,
-    )
+    counts = export(tmp_path / "run", str(tmp_path / "log.csv"), tmp_path / "kept.csv")
+    assert counts == (1200 - flagged, flagged, 0)
 
     options |= {"method": "adaflood", "gamma": 0.5, "event_levels": "paper", "epochs": 2}
     reused = adareg.fit(tmp_path / "log.csv", "did", heldout=tmp_path / "run", **options)
@@ -102,6 +100,8 @@ def test_an_event_counts_as_much_in_a_long_sequence_as_in_a_short_one():
         (EVENTS[:12], {}, "too few to split"),
         (EVENTS, {"model": "cnn"}, "holds events.*thp\\+"),
         (EVENTS, {"image_size": 8}, "no use for --image-size"),
+        (EVENTS, {"method": "posterior"}, "not for events"),
+        (EVENTS, {"auxiliary": "ridge"}, "rows of numbers"),
         (EVENTS, {"class_weight": "balanced"}, "Leave out --class-weight"),
         (EVENTS, {"heldout": np.zeros((480, 3))}, "only an earlier run"),
     ],

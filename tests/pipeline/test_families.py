@@ -22,7 +22,7 @@ def data_and_options(family, folder):
         tiny_bert(folder / "bert", depth=1)
         return domains.reviews(), {"model": folder / "bert"}
     if family in ("gcn", "gin"):
-        return domains.write_graphs(folder / "graphs"), {"hidden": 8, "epochs": 40}
+        return domains.write_graphs(folder / "graphs"), {"hidden": 8, "epochs": 12}
     return domains.simulate()[0], {"hidden": 8}
 
 
@@ -34,12 +34,15 @@ def test_every_method_runs_on_every_family(family, tmp_path, monkeypatch):
     monkeypatch.setitem(VITS, "vit-b16", ViTConfig(0, 8, 1, 2, 8, patch_size=4, image_size=8))
     data, options = data_and_options(family, tmp_path)
     # Levels this high make each flooding rule bite at once.
-    options = QUICK | {"model": family, "b": 3.0, "gamma": 0.0, "mu": 0.5} | options
+    options = (
+        QUICK | {"method": "all", "model": family, "b": 3.0, "gamma": 0.0, "mu": 0.5} | options
+    )
     run = adareg.fit(data, out=tmp_path / "run", test=data, progress=False, **options)
 
     search = run.metrics["search"]
-    assert {part for entry in search for part in entry["method"].split("+")} == METHODS
-    assert len({history[-1]["loss"] for history in run.history}) == len(search) == len(METHODS)
+    methods = METHODS | ({"posterior"} if run.metrics["task"] != "events" else set())
+    assert {part for entry in search for part in entry["method"].split("+")} == methods
+    assert len({str(history) for history in run.history}) == len(search) == len(methods)
     for entry, history in zip(search, run.history, strict=True):
         floods = "flood" in entry["method"]
         assert not entry["diverged"]

@@ -27,11 +27,14 @@ def test_the_stored_metrics_are_those_of_the_stored_model(animal_run):
     assert 0 < metrics["test"]["ece"] < 1
 
 
-def test_auto_tries_every_rule_and_chooses_the_best_on_validation(capsys):
-    run = adareg.fit(FRAME, "animal", **QUICK | {"progress": True, "metric": "nll"})
+def test_all_tries_every_rule_and_chooses_the_best_on_validation(capsys):
+    run = adareg.fit(
+        FRAME, "animal", **QUICK | {"progress": True, "metric": "nll", "method": "all"}
+    )
     search = run.metrics["search"]
     rules = {rule for entry in search for rule in entry["method"].split("+")}
-    assert rules == {"plain", "flood", "iflood", "adaflood", "fraternal", "rdrop", "wordreg"}
+    flooding, consistency = {"flood", "iflood", "adaflood"}, {"fraternal", "rdrop", "wordreg"}
+    assert rules == {"plain", "posterior", *flooding, *consistency}
     best = min(search, key=lambda entry: entry["validation"]["nll"])
     assert [entry for entry in search if entry["chosen"]] == [best]
     assert f"* {best['method']}" in capsys.readouterr().out

@@ -1,0 +1,40 @@
+"""Joins several models' held-out outputs, with the weights that give the least held-out loss."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import huber, log_softmax
+
+MAX_FITTED_OUTPUTS = 500_000  # Of each model. A sample of this size pins the few weights down.
+
+
+def blend(
+    outputs: list[np.ndarray], targets: np.ndarray, rows: np.ndarray, classification: bool
+) -> np.ndarray:
+    """A weighted sum of the `(rows, outputs)` arrays plus a bias, fitted on `rows`.
+
+    No weight is negative. For classes the sum is logits, whatever the scale of a model's scores.
+    """
+    stacked = np.stack(outputs)
+    count, _, width = stacked.shape
+    rows = np.random.default_rng(0).permutation(rows)[: max(MAX_FITTED_OUTPUTS // width, 5000)]
+    fitted, wanted = stacked[:, rows].astype(float), targets[rows]
+
+    def cost_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+        joined = np.tensordot(point[:count], fitted, 1) + point[count:]
+        cost, slope = (_cross_entropy if classification else _huber)(joined, wanted)
+        return cost / len(rows), np.r_[np.tensordot(fitted, slope, 2), slope.sum(0)] / len(rows)
+
+    start = np.r_[np.full(count, 1 / count), np.zeros(width)]
+    bounds = [*[(0, 30)] * count, *[(-10, 10)] * width]
+    best = minimize(cost_and_gradient, start, jac=True, bounds=bounds).x.astype(np.float32)
+    return np.tensordot(best[:count], stacked, 1) + best[count:]
+
+
+def _cross_entropy(logits: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:
+    logs, given = log_softmax(logits, axis=1), labels[:, None] == np.arange(logits.shape[1])
+    return -logs[given].sum(), np.exp(logs) - given
+
+
+def _huber(outputs: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+    errors = outputs - targets[:, None]
+    return huber(1.0, errors).sum(), errors.clip(-1, 1)

@@ -1,0 +1,95 @@
+"""Held-out outputs from models other than the network: kernel ridge, and scikit-learn's."""
+
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from adareg.errors import InputError
+from adareg.heldout.leave_one_out import kernel_ridge
+
+CLASSICAL = ("ridge", "boosting")
+MAX_BOOSTED_ROWS = 50_000
+FLOOR = 0.01  # Trees give probabilities of 0, which must not veto the other models.
+
+
+def classical_outputs(
+    model: Any,
+    inputs: np.ndarray,
+    targets: np.ndarray,
+    num_classes: int | None,
+    folds: np.ndarray,
+    groups: np.ndarray,
+    learn_from: np.ndarray,
+    seed: int,
+) -> np.ndarray:
+    """Scores for each class, or a column of predictions. `model` is a name or an estimator."""
+    is_named = isinstance(model, str)
+    if is_named and not num_classes:
+        targets = _tamed(targets, learn_from)
+    if is_named and model == "ridge":
+        wanted = targets[:, None] == np.arange(num_classes) if num_classes else targets[:, None]
+        return kernel_ridge(inputs, wanted.astype(np.float32), groups, learn_from, seed)
+    if is_named:
+        learn_from = np.random.default_rng(seed).permutation(learn_from)[:MAX_BOOSTED_ROWS]
+    elif not hasattr(model, "predict_proba" if num_classes else "predict"):
+        needed = "probabilities" if num_classes else "values"
+        raise InputError(
+            f"The auxiliary {model!r} cannot predict {needed}. "
+            f"Give network, {', '.join(CLASSICAL)}, or a scikit-learn model that can."
+        )
+
+    import sklearn.ensemble  # noqa: F401  The limit applies only to libraries that are loaded.
+
+    # Boosting's threads wait for each other by spinning, which on a busy machine takes minutes.
+    with threadpool_limits(1 if is_named else None, "openmp"):
+        return _by_folds(model, inputs, targets, num_classes, folds, learn_from, seed)
+
+
+def _by_folds(
+    model: Any,
+    inputs: np.ndarray,
+    targets: np.ndarray,
+    num_classes: int | None,
+    folds: np.ndarray,
+    learn_from: np.ndarray,
+    seed: int,
+) -> np.ndarray:
+    from sklearn.base import clone
+
+    outputs = np.full((len(inputs), num_classes or 1), np.log(FLOOR), np.float32)
+    for fold in np.unique(folds):
+        rows, own = learn_from[folds[learn_from] != fold], np.flatnonzero(folds == fold)
+        fitted = (
+            _boosting(targets[rows], num_classes, seed) if isinstance(model, str) else clone(model)
+        )
+        fitted.fit(inputs[rows], targets[rows])
+        if num_classes:
+            chances = fitted.predict_proba(inputs[own])[:, : len(fitted.classes_)]
+            outputs[own[:, None], fitted.classes_] = np.log(chances + FLOOR)
+        else:
+            outputs[own, 0] = fitted.predict(inputs[own])
+    return outputs
+
+
+def _boosting(targets: np.ndarray, num_classes: int | None, seed: int) -> Any:
+    from sklearn import ensemble
+
+    # It stops early on a stratified tenth, which needs a few rows of each class.
+    counts = np.unique(targets, return_counts=True)[1] if num_classes else np.array([len(targets)])
+    can_stop = bool(counts.min() >= 2 and len(targets) >= 20 * len(counts))
+    kind = "HistGradientBoostingClassifier" if num_classes else "HistGradientBoostingRegressor"
+    return getattr(ensemble, kind)(
+        max_iter=100 if can_stop else 20,
+        max_leaf_nodes=12,
+        l2_regularization=1.0,
+        early_stopping=can_stop,
+        n_iter_no_change=6,
+        random_state=seed,
+    )
+
+
+def _tamed(targets: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """These models minimise squared error, so wild targets would drag their neighbours along."""
+    low, high = np.quantile(targets[rows], [0.15, 0.85])
+    return targets.clip(2 * low - high, 2 * high - low) if high > low else targets

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import LeaveOneGroupOut, PredefinedSplit, cross_val_predict
+from sklearn.svm import LinearSVC
+
+from adareg.errors import InputError
+from adareg.heldout import leave_one_out
+from adareg.heldout.blending import blend
+from adareg.heldout.classical import FLOOR, classical_outputs
+from adareg.heldout.leave_one_out import leave_groups_out
+from tests.examples import blobs
+
+X, Y = blobs(150)
+ROWS = np.arange(150)
+GROUPS = ROWS // 2
+FOLDS = GROUPS % 5
+
+
+def test_the_closed_form_equals_refitting_without_each_group():
+    rng = np.random.default_rng(0)
+    features, targets = rng.normal(1, 1, (40, 5)).astype(np.float32), rng.normal(size=(40, 2))
+    # Single rows, pairs, and a group with more rows than there are features.
+    groups = rng.permutation(np.r_[np.arange(20), np.arange(10) // 2 + 20, np.full(10, 99)])
+    held_out, weights, offset = leave_groups_out(features, targets, groups, np.array([3.0]))
+    expected = cross_val_predict(
+        Ridge(3.0), features, targets, groups=groups, cv=LeaveOneGroupOut()
+    )
+    assert_allclose(held_out, expected, atol=1e-4)
+    whole = Ridge(3.0).fit(features, targets).predict(features)
+    assert_allclose(features @ weights + offset, whole, atol=1e-4)
+
+
+@pytest.mark.parametrize(("model", "most"), [("ridge", 1000), ("ridge", 60), ("boosting", 1000)])
+def test_no_row_is_predicted_from_its_own_group_or_from_validation_rows(model, most, monkeypatch):
+    monkeypatch.setattr(leave_one_out, "MAX_LEARNT_ROWS", most)
+    monkeypatch.setattr(leave_one_out.leave_groups_out, "__defaults__", (np.array([0.1]),))
+    changed = Y.copy()
+    changed[np.r_[0, 1, 120:150]] = 2
+    before, after = (
+        classical_outputs(model, X, labels, 3, FOLDS, GROUPS, ROWS[:120], 0)
+        for labels in (Y, changed)
+    )
+    assert_allclose(after[:2], before[:2], atol=1e-4)
+    assert np.mean(before.argmax(axis=1) == Y) > 0.95
+
+
+def test_any_scikit_learn_model():
+    outputs = classical_outputs(LogisticRegression(), X, Y, 3, FOLDS, GROUPS, ROWS, 0)
+    split = PredefinedSplit(FOLDS)
+    expected = cross_val_predict(LogisticRegression(), X, Y, cv=split, method="predict_proba")
+    assert_allclose(np.exp(outputs) - FLOOR, expected, atol=1e-4)
+    with pytest.raises(InputError, match=r"LinearSVC.. cannot predict probabilities"):
+        classical_outputs(LinearSVC(), X, Y, 3, FOLDS, GROUPS, ROWS, 0)
+
+
+def test_a_blend_recovers_the_true_logits_and_ignores_a_useless_model():
+    rng = np.random.default_rng(0)
+    first, second, useless = rng.normal(size=(3, 20_000, 3))
+    true = 2 * first + 0.5 * second + [1, 0, -1]
+    labels = (true + rng.gumbel(size=true.shape)).argmax(axis=1)
+    blended = blend([first, second, useless], labels, np.arange(20_000), classification=True)
+    assert np.abs(softmax(blended, axis=1) - softmax(true, axis=1)).mean() < 0.01
+    values = true[:, 0] + 1000 * (np.arange(20_000) % 50 == 0)  # Outliers must not set the weights.
+    parts = [each[:, :1] for each in (first, second, useless)]
+    assert_allclose(blend(parts, values, np.arange(20_000), False)[:, 0], true[:, 0], atol=0.1)
