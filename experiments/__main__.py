@@ -9,9 +9,10 @@ from adareg.errors import InputError
 BENCHMARKS = {
     "step": "The cost of a train step: against PyTorch, and WordReg against R-Drop.",
     "masks": "How bad a mask each solver finds, on a trained MLP and against brute force.",
-    "fashion": "`adareg.fit` on Fashion-MNIST with 40% wrong labels, over five seeds.",
+    "fashion": "`adareg.fit` on Fashion-MNIST with 40% wrong labels, over three seeds.",
     "tables": "Time and results of `adareg fit`, `audit` and `predict` on public tables.",
     "domains": "The command line on real graphs, events, text and images.",
+    "noise": "`auto` against robust losses and cleanlab, which it needs installed.",
     "auxiliaries": "The cost of fine-tuned auxiliaries, and how well they rank examples.",
 }
 QUICK_BENCHMARKS = ("step", "masks")
@@ -25,7 +26,7 @@ def main() -> None:
     bench = commands.add_parser("bench", help="Run one benchmark, or the quick ones.")
     bench.add_argument("name", nargs="?", choices=BENCHMARKS)
     bench.add_argument(
-        "parts", nargs="*", help="Of domains: graphs, events, text, images, cifar_n."
+        "parts", nargs="*", help="Of domains, such as graphs, or of noise, such as digits."
     )
     arguments = parser.parse_args()
     if arguments.command == "list":

@@ -1,0 +1,1 @@
+"""The benchmark of adareg against other ways to train on wrong labels."""

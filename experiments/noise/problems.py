@@ -1,0 +1,139 @@
+"""The data sets, and the noise that each gets. Test labels are always the original ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from sklearn import datasets
+
+from adareg.data.noise import flip_labels
+from adareg.data.splits import set_aside, strata_of
+from experiments import fashion_mnist
+from experiments.commands import public_data
+
+TEST_PARTS = 3
+PAIR_NOISE = 0.3
+OUTLIERS = 0.1
+SKEWNESS = 3.0
+
+
+class Data(NamedTuple):
+    inputs: Any  # A data frame or an array.
+    targets: np.ndarray
+    test: tuple[Any, np.ndarray] | None = None  # Without one, each seed sets a third aside.
+
+
+@dataclass(frozen=True)
+class Problem:
+    inputs: Any
+    given: np.ndarray
+    true: np.ndarray
+    wrong: np.ndarray  # What the oracle removes.
+    test: tuple[Any, np.ndarray]
+    task: str
+    seed: int
+
+
+def _fashion() -> Data:
+    return Data(*fashion_mnist.load("train", 12_800), fashion_mnist.load("t10k"))
+
+
+def _digits() -> Data:
+    return Data(*datasets.load_digits(return_X_y=True))
+
+
+def _cancer() -> Data:
+    frame, labels = datasets.load_breast_cancer(return_X_y=True, as_frame=True)
+    return Data(frame, labels.to_numpy())
+
+
+def _wines() -> pd.DataFrame:
+    return pd.concat(
+        pd.read_csv(public_data(f"wine_quality/winequality-{colour}.csv"), sep=";")
+        for colour in ("red", "white")
+    ).drop_duplicates()
+
+
+def _wine_quality() -> Data:
+    wines = _wines()
+    return Data(wines.drop(columns="quality"), wines["quality"].to_numpy(float))
+
+
+def _good_wine() -> Data:
+    inputs, quality, _ = _wine_quality()
+    return Data(inputs, (quality >= 7).astype(int))
+
+
+def _houses() -> pd.DataFrame:
+    path = public_data("brazilian_houses/houses_to_rent_v2.csv")
+    return pd.read_csv(path, na_values="-").drop_duplicates()
+
+
+def _house_city() -> Data:
+    houses = _houses().sample(4500, random_state=0)
+    return Data(houses.drop(columns="city"), pd.factorize(houses["city"], sort=True)[0])
+
+
+def _house_rent() -> Data:
+    houses, rent = _houses(), "rent amount (R$)"
+    inputs = houses.drop(columns=[rent, "total (R$)", "fire insurance (R$)"])
+    return Data(inputs, np.log(houses[rent].to_numpy(float)))
+
+
+def _taxi_payment() -> Data:
+    """Card or cash. The tip is recorded only for cards, so it is left out, but the total is not."""
+    trips = pd.read_csv(public_data("nyc_taxi/taxis_2019-03_sample.csv")).query("payment_type < 3")
+    columns = ["trip_distance", "passenger_count", "fare_amount", "extra", "total_amount", "color"]
+    return Data(trips[columns], trips["payment_type"].to_numpy() - 1)
+
+
+CLASS_NOISES = ("none", "uniform20", "uniform40", "pairs")
+QUANTITY_NOISES = ("none", "skewed", "outliers")
+SETS: dict[str, tuple[Callable[[], Data], tuple[str, ...]]] = {
+    "fashion": (_fashion, CLASS_NOISES),
+    "digits": (_digits, CLASS_NOISES),
+    "good_wine": (_good_wine, CLASS_NOISES),
+    "house_city": (_house_city, CLASS_NOISES),
+    "cancer": (_cancer, CLASS_NOISES),
+    "taxi_payment": (_taxi_payment, CLASS_NOISES),
+    "wine_quality": (_wine_quality, QUANTITY_NOISES),
+    "house_rent": (_house_rent, QUANTITY_NOISES),
+}
+
+
+def problem(name: str, noise: str, seed: int) -> Problem:
+    inputs, true, test = _loaded(name)
+    is_class = true.dtype.kind != "f"
+    if test is None:
+        aside = set_aside(TEST_PARTS, strata_of(true, is_class), np.arange(len(true)), seed)
+        test, inputs, true = (inputs[aside], true[aside]), inputs[~aside], true[~aside]
+    given = _noisy(true, noise, seed)
+    # Skewed noise touches every row, so there is none to remove.
+    wrong = (given != true) & (noise != "skewed")
+    task = "classification" if is_class else "regression"
+    return Problem(inputs, given, true, wrong, test, task, seed)
+
+
+@cache
+def _loaded(name: str) -> Data:
+    return SETS[name][0]()
+
+
+def _noisy(true: np.ndarray, noise: str, seed: int) -> np.ndarray:
+    rng, count = np.random.default_rng(seed), len(true)
+    if noise.startswith("uniform"):
+        return flip_labels(true, int(noise[-2:]) / 100, true.max() + 1, seed)
+    if noise == "pairs":  # Every other class is mistaken for the next, so two classes differ too.
+        moved = (true % 2 == 0) & (rng.random(count) < PAIR_NOISE)
+        return (true + moved) % (true.max() + 1)
+    if noise == "skewed":  # With the targets' own deviation, and a mean of 0.
+        errors = stats.skewnorm(SKEWNESS)
+        return true + true.std() * (errors.rvs(count, rng) - errors.mean()) / errors.std()
+    if noise == "outliers":
+        sizes = true.std() * rng.uniform(4, 10, count) * rng.choice([-1, 1], count, p=[0.3, 0.7])
+        return true + sizes * (rng.random(count) < OUTLIERS)
+    return true
