@@ -1,4 +1,5 @@
 import errno
+import io
 import json
 import shutil
 from pathlib import Path
@@ -36,18 +37,21 @@ def test_runs_stored_by_earlier_releases_open_whole(folder):
     """Never regenerate these folders. A new format version adds its own."""
     run, data = adareg.load(folder / "run"), next(folder.glob("data.*"))
     expected = pd.read_csv(folder / "predictions.csv")
-    pd.testing.assert_frame_equal(run.predict_table(data), expected, check_dtype=False, atol=1e-4)
+    predicted = pd.read_csv(io.StringIO(run.predict_table(data).to_csv(index=False)))
+    pd.testing.assert_frame_equal(predicted, expected, check_dtype=False, atol=1e-4)
     assert run.metrics == json.loads((folder / "run" / "metrics.json").read_text())
     assert len(run.history) == len(run.metrics["search"])
-    again = adareg.audit(
-        data, run.metrics["target"]["column"], heldout=folder / "run", progress=False
-    )
+    target = run.metrics["target"]["column"]
+    again = adareg.audit(data, target, heldout=folder / "run", progress=False)
     assert_array_equal(again.heldout.predictions, run.heldout.predictions)
     assert again.rows["label"].tolist() == run.rows["label"].tolist()
 
 
 def test_a_stored_run_of_each_kind_exists():
-    assert {path.name for path in (STORED / "format_1").iterdir()} == {"table", "arrays"}
+    assert {path.name for path in (STORED / "format_1").iterdir()} == {
+        *("table", "arrays", "cnn", "frozen-resnet", "vit", "bert", "gcn", "gin"),
+        *("thp", "intensity-free"),
+    }
 
 
 def test_a_loaded_run_equals_the_one_returned(animal_run):
