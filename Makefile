@@ -2,14 +2,18 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test lint
+.PHONY: demo test test-real lint
 
 demo: $(VENV)/core.installed
 	$(BIN)/python -m experiments demo
 
 test: $(VENV)/test.installed
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(PYTEST) -m 'not real' --ignore tests/models/test_parity.py
+
+test-real: $(VENV)/test.installed
+	$(PYTEST) -m real
 
 lint: $(VENV)/lint.installed
 	$(BIN)/ruff check

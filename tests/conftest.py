@@ -1,17 +1,32 @@
 import os
+from importlib import metadata
 from pathlib import Path
 
+# Set before JAX starts. Optimising tiny programs wastes time.
+os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+if metadata.version("jaxlib").startswith("0.10."):  # Later ones lack the flag.
+    os.environ["XLA_FLAGS"] = "--xla_cpu_use_fusion_emitters=false"
+
+import jax
 import pytest
 from hypothesis import settings
 
-# Set before JAX starts. Several devices let the tests shard; optimising tiny programs wastes time.
-os.environ["JAX_PLATFORMS"] = "cpu"
-os.environ["JAX_NUM_CPU_DEVICES"] = "4"
-os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
-os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+# Training sees one device, as on most machines, except in the tests that ask for `four_devices`.
+jax.config.update("jax_num_cpu_devices", 4)
+jax.local_device_count = lambda: 1
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        needs_data = {"shared_data", "fashion_mnist"} & set(item.fixturenames)
+        if needs_data or item.path.name == "test_parity.py":
+            item.add_marker("real")
 
 
 def existing(folder, reason):
@@ -20,6 +35,11 @@ def existing(folder, reason):
     if os.environ.get("ADAREG_REQUIRE_DATA"):
         pytest.fail(reason)
     return pytest.skip(reason)
+
+
+@pytest.fixture
+def four_devices(monkeypatch):
+    monkeypatch.setattr(jax, "local_device_count", jax.device_count)
 
 
 @pytest.fixture(scope="session")

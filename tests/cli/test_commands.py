@@ -1,5 +1,4 @@
 import json
-import os
 import random
 import subprocess
 import sys
@@ -39,7 +38,6 @@ def command(monkeypatch, capsys):
 def start(*arguments, prefix=()):
     return subprocess.Popen(
         [*prefix, sys.executable, "-m", "adareg", *arguments],
-        env=os.environ | {"JAX_NUM_CPU_DEVICES": "1"},
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,

@@ -37,6 +37,7 @@ GRID = [
 ]
 
 
+@pytest.mark.usefixtures("four_devices")
 @pytest.mark.parametrize("strategy", ["vmap", "shard_map"])
 def test_the_strategies_agree(strategy):
     assert jax.device_count() == 4
@@ -46,6 +47,7 @@ def test_the_strategies_agree(strategy):
         assert ours.history[-1] == pytest.approx(alone.history[-1], abs=1e-4)
 
 
+@pytest.mark.usefixtures("four_devices")
 def test_devices_do_not_communicate_and_the_state_is_donated():
     mesh, states = member_mesh("shard_map", 5), [TRAINER.init(m.key(), X) for m in GRID]
     hyper, examples = [m.hyperparameters(96) for m in GRID], place_shared(EXAMPLES, mesh)
@@ -121,6 +123,7 @@ def test_an_example_without_a_level_is_refused_before_training(member, cause):
         train(TRAINER, EXAMPLES, [member], SCHEDULE)
 
 
+@pytest.mark.usefixtures("four_devices")
 @pytest.mark.parametrize(("solver", "strategy"), [("dual", "in_turn"), ("random", "shard_map")])
 def test_training_goes_on_exactly_from_a_checkpoint(tmp_path, solver, strategy):
     class Interrupting(Checkpoints):
