@@ -17,7 +17,10 @@ def data_and_options(family, folder):
     if family == "mlp":
         return animals(60, noise=0)[0], {"target": "animal", "hidden": 8}
     if family in ("cnn", "resnet18", "vit-b16"):
-        return domains.write_stripes(folder / "images"), {"hidden": 4 if family == "cnn" else None}
+        images = domains.write_stripes(folder / "images")
+        for name in ("001.png", "003.png", "005.png"):  # Without wrong labels, all levels are 0.
+            (images / "upright" / name).rename(images / "level" / name)
+        return images, {"hidden": 4 if family == "cnn" else None}
     if family == "bert":
         tiny_bert(folder / "bert", depth=1)
         return domains.reviews(), {"model": folder / "bert"}
