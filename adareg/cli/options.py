@@ -101,7 +101,7 @@ TRAINING = _group(
         str,
         "Cheaper folds: retrain one model's last layer, or from a path like blocks/1.",
     ),
-    ("auxiliary", list[str], "A held-out model: network, ridge or boosting. Repeat to blend."),
+    ("auxiliary", list[str], "A held-out model: network, ridge, linear or boosting. Repeatable."),
     ("heldout", Path, "Held-out predictions to use: an earlier run, a table or an .npy file."),
     ("strategy", str, "How models train together: auto, in_turn, vmap or shard_map."),
 )

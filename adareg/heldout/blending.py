@@ -5,6 +5,8 @@ from scipy.optimize import minimize
 from scipy.special import huber, log_softmax
 
 MAX_FITTED_OUTPUTS = 500_000  # Of each model. A sample of this size pins the few weights down.
+# In nats, of a Dirichlet prior. Few and noisy labels would otherwise pick one model by luck.
+EVEN_WEIGHTS = 0.3
 
 
 def blend(
@@ -14,20 +16,33 @@ def blend(
 
     No weight is negative. For classes the sum is logits, whatever the scale of a model's scores.
     """
-    stacked = np.stack(outputs)
+    stacked = np.stack([_standardised(each, rows, classification) for each in outputs])
     count, _, width = stacked.shape
     rows = np.random.default_rng(0).permutation(rows)[: max(MAX_FITTED_OUTPUTS // width, 5000)]
     fitted, wanted = stacked[:, rows].astype(float), targets[rows]
 
     def cost_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
-        joined = np.tensordot(point[:count], fitted, 1) + point[count:]
+        weights = np.exp(point[:count])
+        joined = np.tensordot(weights, fitted, 1) + point[count:]
         cost, slope = (_cross_entropy if classification else _huber)(joined, wanted)
-        return cost / len(rows), np.r_[np.tensordot(fitted, slope, 2), slope.sum(0)] / len(rows)
+        shares = weights / weights.sum()
+        cost -= EVEN_WEIGHTS * np.log(shares).sum()
+        by_weights = weights * np.tensordot(fitted, slope, 2) - EVEN_WEIGHTS * (1 - count * shares)
+        return cost / len(rows), np.r_[by_weights, slope.sum(0)] / len(rows)
 
-    start = np.r_[np.full(count, 1 / count), np.zeros(width)]
-    bounds = [*[(0, 30)] * count, *[(-10, 10)] * width]
-    best = minimize(cost_and_gradient, start, jac=True, bounds=bounds).x.astype(np.float32)
-    return np.tensordot(best[:count], stacked, 1) + best[count:]
+    start = np.r_[np.full(count, -np.log(count)), np.zeros(width)]
+    bounds = [*[(-12, 3)] * count, *[(-30, 30)] * width]
+    options = {"ftol": 1e-11, "gtol": 1e-7}
+    best = minimize(cost_and_gradient, start, jac=True, bounds=bounds, options=options).x
+    best = best.astype(np.float32)
+    return np.tensordot(np.exp(best[:count]), stacked, 1) + best[count:]
+
+
+def _standardised(outputs: np.ndarray, rows: np.ndarray, classification: bool) -> np.ndarray:
+    if classification:
+        outputs = outputs - outputs.mean(axis=1, keepdims=True)
+    outputs = outputs - outputs[rows].mean(axis=0)
+    return outputs / max(outputs[rows].std(), 1e-6)
 
 
 def _cross_entropy(logits: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:

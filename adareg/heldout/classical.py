@@ -1,14 +1,16 @@
-"""Held-out outputs from models other than the network: kernel ridge, and scikit-learn's."""
+"""Held-out outputs from models other than the network: ridge regression, and scikit-learn's."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from adareg.errors import InputError
-from adareg.heldout.leave_one_out import kernel_ridge
+from adareg.heldout.leave_one_out import ridge
 
-CLASSICAL = ("ridge", "boosting")
+CLASSICAL = ("ridge", "linear", "boosting")
 MAX_BOOSTED_ROWS = 50_000
 FLOOR = 0.01  # Trees give probabilities of 0, which must not veto the other models.
 
@@ -24,45 +26,50 @@ def classical_outputs(
     seed: int,
 ) -> np.ndarray:
     """Scores for each class, or a column of predictions. `model` is a name or an estimator."""
-    is_named = isinstance(model, str)
-    if is_named and not num_classes:
+    if not isinstance(model, str):
+        return _by_folds(
+            _copier(model, num_classes), inputs, targets, num_classes, folds, learn_from
+        )
+    if not num_classes:
         targets = _tamed(targets, learn_from)
-    if is_named and model == "ridge":
+    if model != "boosting":
         wanted = targets[:, None] == np.arange(num_classes) if num_classes else targets[:, None]
-        return kernel_ridge(inputs, wanted.astype(np.float32), groups, learn_from, seed)
-    if is_named:
-        learn_from = np.random.default_rng(seed).permutation(learn_from)[:MAX_BOOSTED_ROWS]
-    elif not hasattr(model, "predict_proba" if num_classes else "predict"):
+        return ridge(inputs, wanted.astype(np.float32), groups, learn_from, seed, model == "ridge")
+
+    import sklearn.ensemble  # noqa: F401  The limit applies only to libraries that are loaded.
+
+    learn_from = np.random.default_rng(seed).permutation(learn_from)[:MAX_BOOSTED_ROWS]
+    build = partial(_boosting, num_classes=num_classes, seed=seed)
+    # Boosting's threads wait for each other by spinning, which on a busy machine takes minutes.
+    with threadpool_limits(1, "openmp"):
+        return _by_folds(build, inputs, targets, num_classes, folds, learn_from)
+
+
+def _copier(model: Any, num_classes: int | None) -> Callable[[np.ndarray], Any]:
+    from sklearn.base import clone
+
+    if not hasattr(model, "predict_proba" if num_classes else "predict"):
         needed = "probabilities" if num_classes else "values"
         raise InputError(
             f"The auxiliary {model!r} cannot predict {needed}. "
             f"Give network, {', '.join(CLASSICAL)}, or a scikit-learn model that can."
         )
-
-    import sklearn.ensemble  # noqa: F401  The limit applies only to libraries that are loaded.
-
-    # Boosting's threads wait for each other by spinning, which on a busy machine takes minutes.
-    with threadpool_limits(1 if is_named else None, "openmp"):
-        return _by_folds(model, inputs, targets, num_classes, folds, learn_from, seed)
+    return lambda targets: clone(model)
 
 
 def _by_folds(
-    model: Any,
+    build: Callable[[np.ndarray], Any],
     inputs: np.ndarray,
     targets: np.ndarray,
     num_classes: int | None,
     folds: np.ndarray,
     learn_from: np.ndarray,
-    seed: int,
 ) -> np.ndarray:
-    from sklearn.base import clone
-
+    """`build` makes a fresh estimator that suits a fold's training targets."""
     outputs = np.full((len(inputs), num_classes or 1), np.log(FLOOR), np.float32)
     for fold in np.unique(folds):
         rows, own = learn_from[folds[learn_from] != fold], np.flatnonzero(folds == fold)
-        fitted = (
-            _boosting(targets[rows], num_classes, seed) if isinstance(model, str) else clone(model)
-        )
+        fitted = build(targets[rows])
         fitted.fit(inputs[rows], targets[rows])
         if num_classes:
             chances = fitted.predict_proba(inputs[own])[:, : len(fitted.classes_)]

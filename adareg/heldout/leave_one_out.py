@@ -4,13 +4,16 @@ The features must not depend on the labels. Those of a network that trained on a
 row's label away.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import linalg
 
 NUM_FEATURES = 1024
 MAX_LEARNT_ROWS = 30_000
 ROWS_AT_ONCE = 8192
-PENALTIES = np.logspace(-3, 3, 13)
+KERNEL_PENALTIES = np.logspace(-3, 3, 13)
+LINEAR_PENALTIES = np.logspace(-1, 6, 15)  # Standardised columns are larger than kernel features.
 
 
 class KernelFeatures:
@@ -32,22 +35,31 @@ class KernelFeatures:
         return np.sqrt(np.maximum(squares - 2 * inputs @ self.landmarks.T, 0))
 
 
-def kernel_ridge(
-    inputs: np.ndarray, targets: np.ndarray, groups: np.ndarray, learn_from: np.ndarray, seed: int
+def ridge(
+    inputs: np.ndarray,
+    targets: np.ndarray,
+    groups: np.ndarray,
+    learn_from: np.ndarray,
+    seed: int,
+    kernel: bool,
 ) -> np.ndarray:
     """For every row, the `(rows, outputs)` prediction of a model that never saw its group."""
     rng = np.random.default_rng(seed)
     rows = rng.permutation(learn_from)[:MAX_LEARNT_ROWS]
-    features = KernelFeatures(inputs[rows[:NUM_FEATURES]])
-    if len(rows) < len(
-        learn_from
-    ):  # Takes whole groups, or a row left over would have a copy learnt.
+    features: Callable[[np.ndarray], np.ndarray] = (
+        KernelFeatures(inputs[rows[:NUM_FEATURES]]) if kernel else np.asarray
+    )
+    # Takes whole groups, or a row left over would have a copy learnt.
+    if len(rows) < len(learn_from):
         chosen = rng.random(groups.max() + 1) < len(rows) / len(learn_from)
         chosen[groups[rows[0]]] = True
         rows = learn_from[chosen[groups[learn_from]]]
     outputs = np.zeros(targets.shape, np.float32)
     outputs[rows], weights, offset = leave_groups_out(
-        features(inputs[rows]), targets[rows], groups[rows]
+        features(inputs[rows]),
+        targets[rows],
+        groups[rows],
+        KERNEL_PENALTIES if kernel else LINEAR_PENALTIES,
     )
     others = np.setdiff1d(np.arange(len(inputs)), rows)
     for start in range(0, len(others), ROWS_AT_ONCE):
@@ -57,7 +69,7 @@ def kernel_ridge(
 
 
 def leave_groups_out(
-    features: np.ndarray, targets: np.ndarray, groups: np.ndarray, penalties: np.ndarray = PENALTIES
+    features: np.ndarray, targets: np.ndarray, groups: np.ndarray, penalties: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The held-out predictions at the best penalty, and the weights and offset from all rows."""
     centre, mean = features.mean(axis=0), targets.mean(axis=0)

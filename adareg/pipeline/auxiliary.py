@@ -12,6 +12,7 @@ from adareg.heldout import HeldOut
 from adareg.heldout.auxiliaries import out_of_fold
 from adareg.heldout.blending import blend
 from adareg.heldout.classical import classical_outputs
+from adareg.heldout.leave_one_out import NUM_FEATURES
 from adareg.pipeline.dataset import Dataset
 from adareg.pipeline.recipe import Recipe
 from adareg.pipeline.settings import Settings
@@ -70,8 +71,13 @@ def auxiliary_models(dataset: Dataset, settings: Settings) -> tuple[Any, ...]:
     if not width or len(dataset.training_rows) < MIN_BLENDED_ROWS:
         return ("network",)
     outputs = dataset.task.num_outputs
-    boosting = ("boosting",) * (width * outputs <= MAX_BOOSTED_SIZE)
-    return ("network", *("ridge",) * (outputs <= MAX_RIDGE_CLASSES), *boosting)
+    suits = {
+        "network": True,
+        "ridge": outputs <= MAX_RIDGE_CLASSES,
+        "linear": outputs <= MAX_RIDGE_CLASSES and width <= NUM_FEATURES,
+        "boosting": width * outputs <= MAX_BOOSTED_SIZE,
+    }
+    return tuple(name for name in suits if suits[name])
 
 
 def _of_network(

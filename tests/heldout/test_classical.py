@@ -33,10 +33,13 @@ def test_the_closed_form_equals_refitting_without_each_group():
     assert_allclose(features @ weights + offset, whole, atol=1e-4)
 
 
-@pytest.mark.parametrize(("model", "most"), [("ridge", 1000), ("ridge", 60), ("boosting", 1000)])
+@pytest.mark.parametrize(
+    ("model", "most"), [("ridge", 1000), ("ridge", 60), ("linear", 1000), ("boosting", 1000)]
+)
 def test_no_row_is_predicted_from_its_own_group_or_from_validation_rows(model, most, monkeypatch):
     monkeypatch.setattr(leave_one_out, "MAX_LEARNT_ROWS", most)
-    monkeypatch.setattr(leave_one_out.leave_groups_out, "__defaults__", (np.array([0.1]),))
+    for name in ("KERNEL_PENALTIES", "LINEAR_PENALTIES"):
+        monkeypatch.setattr(leave_one_out, name, np.array([0.1]))
     changed = Y.copy()
     changed[np.r_[0, 1, 120:150]] = 2
     before, after = (
@@ -66,3 +69,10 @@ def test_a_blend_recovers_the_true_logits_and_ignores_a_useless_model():
     values = true[:, 0] + 1000 * (np.arange(20_000) % 50 == 0)  # Outliers must not set the weights.
     parts = [each[:, :1] for each in (first, second, useless)]
     assert_allclose(blend(parts, values, np.arange(20_000), False)[:, 0], true[:, 0], atol=0.1)
+
+
+def test_a_blend_is_the_same_whatever_the_scale_of_a_models_scores():
+    rng = np.random.default_rng(0)
+    first, second = np.eye(3)[Y] + rng.normal(size=(2, 150, 3))
+    scaled = blend([first * 1e-4 + 0.3, second * 50], Y, ROWS, classification=True)
+    assert_allclose(scaled, blend([first, second], Y, ROWS, classification=True), atol=0.02)
