@@ -18,9 +18,14 @@ MAX_CLASSES_WITH_PAIRS = 100
 EVIDENCE_FOR_PAIRS = 3.0  # In nats, beyond one for each pair.
 
 # Weak priors, in nats, for when the data cannot tell noise from difficulty.
-RATE_PENALTY = 2.0
-PAIR_PENALTY = 1.5
+RATE_PENALTY = 1.0
+PAIR_PENALTY = 1.0
 BIAS_PRECISION = 0.01
+MAX_SHARPNESS_PRECISION = 4.0  # Of its logarithm. The weaker the logits, the more the prior leads.
+# The deviation of the true log-odds between two classes that is expected at least. Where the
+# held-out logits vary less, the prior puts that down to noise.
+USUAL_SPREAD = 2.0
+MIN_SIGNAL = 2.0  # In nats over a constant prediction. Logits with less are mere chance.
 
 # The price of doubt about the true class, per nat that the features tell about the label.
 DOUBT_PRICE = 0.1
@@ -73,7 +78,9 @@ def _best_form(
     classes may be confused beyond that.
     """
     size = len(shares)
-    fit = partial(_maximise, logits, labels, doubt_price)
+    fit = partial(
+        _maximise, logits, labels, _expected_sharpness(logits, labels, shares), doubt_price
+    )
     no_pairs, pairs = np.zeros((size, size), bool), ~np.eye(size, dtype=bool) & pairs_into
     forms = [(landing, fit(landing, no_pairs)) for landing in (shares, np.full(size, 1 / size))]
     landing, simple = max(forms, key=lambda form: form[1].evidence)
@@ -83,16 +90,25 @@ def _best_form(
     return paired if paired.evidence > simple.evidence + EVIDENCE_FOR_PAIRS else simple
 
 
+def _expected_sharpness(logits: np.ndarray, labels: np.ndarray, shares: np.ndarray) -> float:
+    signal = np.sum(logits[np.arange(len(labels)), labels] - np.log(shares[labels]))
+    spread = np.sqrt(2 * (logits - logits.mean(axis=0)).var(axis=1, ddof=1).mean())
+    return max(USUAL_SPREAD / max(spread, 0.05), 1.0) if signal > MIN_SIGNAL else 1.0
+
+
 def _maximise(
     logits: np.ndarray,
     labels: np.ndarray,
+    expected_sharpness: float,
     doubt_price: float,
     landing: np.ndarray,
     pairs: np.ndarray,
 ) -> NoiseModel:
     """T is `(1 - rate) I + rate * landing + extra` with rows normalised; `pairs` may have extra."""
     count, size = logits.shape
-    identity = np.eye(size)
+    # Centred, so that sharpening the logits leaves the sizes of the classes alone.
+    identity, centre, expected = np.eye(size), logits.mean(axis=0), np.log(expected_sharpness)
+    logits = logits - centre
     pair_cost = PAIR_PENALTY * np.sqrt(np.bincount(labels, minlength=size) + 1)[np.where(pairs)[0]]
 
     def unpack(point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
@@ -111,23 +127,28 @@ def _maximise(
         by_logits = joint / likelihood - prior + doubt_price * prior * (log_prior + entropy)
         by_transitions = np.array([np.bincount(labels, c, size) for c in (prior / likelihood).T])
         by_weights = (by_transitions - (by_transitions * transitions).sum(1)[:, None]) / totals
-        penalty = (point[0] ** 2 + BIAS_PRECISION * bias @ bias) / 2
+        excess = point[0] - expected
+        pull = min(expected_sharpness, MAX_SHARPNESS_PRECISION) * excess
+        penalty = (pull * excess + BIAS_PRECISION * bias @ bias) / 2
         penalty += RATE_PENALTY * point[1] + pair_cost @ point[2 + size :]
         penalty += doubt_price * entropy.sum()
         gradient = np.r_[
-            sharpness * np.sum(by_logits * logits) - point[0],
+            sharpness * np.sum(by_logits * logits) - pull,
             np.sum(by_weights * (landing - identity)) - RATE_PENALTY,
             by_logits.sum(axis=0) - BIAS_PRECISION * bias,
             by_weights[pairs] - pair_cost,
         ]
         return (penalty - np.log(likelihood).sum()) / count, -gradient / count
 
-    start = np.r_[0.5 + bool(doubt_price), 0.2, np.zeros(size), np.full(len(pair_cost), 0.1 / size)]
+    start = np.r_[max(expected, 0.5) + bool(doubt_price), 0.2, centre - centre.mean()]
+    start = np.r_[start, np.full(len(pair_cost), 0.1 / size)]
     bounds = [(-3, 4), (1e-6, 0.95), *[(-30, 30)] * size, *[(0, 1)] * len(pair_cost)]
     options = {"maxiter": 300, "ftol": 1e-10}
     best = minimize(cost_and_gradient, start, jac=True, bounds=bounds, options=options)
     pairs_used = np.count_nonzero(best.x[2 + size :] > 1e-4)
-    return NoiseModel(*unpack(best.x)[:3], evidence=float(-best.fun * count - pairs_used))
+    sharpness, bias, transitions, _ = unpack(best.x)
+    evidence = float(-best.fun * count - pairs_used)
+    return NoiseModel(sharpness, bias - sharpness * centre, transitions, evidence)
 
 
 def _normalised(logits: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
 from adareg.heldout.label_noise import doubt_labels
@@ -38,6 +39,20 @@ def test_recovers_the_noise_and_ranks_almost_as_well_as_bayes_rule(transitions):
     if wrong.any():
         best = average_precision_score(wrong, chance)
         assert average_precision_score(wrong, doubt.scores) > best - 0.03
+
+
+def test_heavy_noise_between_two_classes_is_found_by_a_model_that_it_has_blurred():
+    rng = np.random.default_rng(0)
+    true = rng.integers(2, size=4000)
+    labels, seen = true ^ (rng.random(4000) < 0.4), rng.normal(2 * true - 1)[:, None]
+    logits = LogisticRegression().fit(seen, labels).predict_log_proba(seen)
+    assert doubt_labels(logits, labels).scores.mean() == pytest.approx(0.4, abs=0.03)
+
+
+def test_labels_that_nothing_predicts_are_not_called_wrong():
+    rng = np.random.default_rng(0)
+    logits, labels = rng.normal(0, 0.05, (4000, 2)), rng.integers(2, size=4000)
+    assert doubt_labels(logits, labels).scores.max() < 0.5
 
 
 def test_a_small_class_that_the_model_recognises_is_not_flagged():
