@@ -4,16 +4,17 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-from adareg.heldout.label_noise import doubt_labels
+from adareg.heldout.label_noise import LabelDoubt
 from adareg.heldout.outliers import doubt_targets
 from adareg.training.step import Beliefs
 
 SHARPNESS_PRECISION = 10.0  # Of the prior on its logarithm. A few rows must not move it far.
 
 
-def beliefs_about_labels(logits: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> Beliefs:
-    """`rows` are those with a label. The others keep theirs, which nothing reads."""
-    doubt = doubt_labels(logits[rows], labels[rows])
+def beliefs_about_labels(
+    logits: np.ndarray, labels: np.ndarray, rows: np.ndarray, doubt: LabelDoubt
+) -> Beliefs:
+    """`doubt` is about `rows`, those with a label. Nothing reads the beliefs about the others."""
     given = (labels[:, None] == np.arange(logits.shape[1])).astype(np.float32)
     beliefs = Beliefs(given, given.copy(), given.copy())
     # Where the folds cannot judge a class, its rows would otherwise be taught another.

@@ -5,6 +5,7 @@ from typing import Any
 
 from adareg.pipeline.findings import find
 from adareg.pipeline.job import Job, Results, Stages
+from adareg.pipeline.judgement import Judgement
 from adareg.pipeline.run import Run
 
 
@@ -37,7 +38,7 @@ def audit(
 
     def work(stages: Stages) -> Results:
         predictions = job.heldout(stages)
-        findings = find(job.dataset, predictions)
+        findings = find(Judgement(job.dataset, predictions))
         run = Run(job.metrics({}, findings), [], predictions, None, None, job.plan, findings.rows)
         labels = job.dataset.examples.targets[job.dataset.rows]
         return Results(run, findings, (findings.outputs, labels, "held-out"))

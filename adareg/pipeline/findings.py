@@ -11,12 +11,11 @@ from adareg.data.events import EventEncoder
 from adareg.data.tables.names import unique_names
 from adareg.data.tables.wording import listed
 from adareg.data.targets import Classes, NextEvent, Quantity
-from adareg.heldout import HeldOut
-from adareg.heldout.label_noise import MIN_CLASS_SIZE, doubt_labels
+from adareg.heldout.label_noise import MIN_CLASS_SIZE
 from adareg.heldout.outliers import doubt_targets
 from adareg.heldout.surprises import doubt_events
-from adareg.pipeline.auxiliary import as_outputs
 from adareg.pipeline.dataset import Dataset
+from adareg.pipeline.judgement import Judgement
 from adareg.pipeline.labels import ROWS_COLUMNS, bookkeeping_columns
 from adareg.tasks.events import Digest, Events
 
@@ -33,18 +32,18 @@ class Findings:
     warnings: list[str]
 
 
-def find(dataset: Dataset, heldout: HeldOut) -> Findings:
+def find(judgement: Judgement) -> Findings:
+    dataset, every_output = judgement.dataset, judgement.outputs
     rows, target = dataset.rows, dataset.target
     if isinstance(target, NextEvent):
-        return _find_in_events(dataset, as_outputs(heldout, dataset), target.marks)
-    every_output = as_outputs(heldout, dataset)
+        return _find_in_events(dataset, every_output, target.marks)
     outputs, written = every_output[rows], dataset.labels.values[rows]
     scores = np.zeros(len(every_output))
     summary: dict[str, Any] = {}
     warnings = []
     if isinstance(target, Classes):
         labels = dataset.examples.targets[rows]
-        doubt = doubt_labels(outputs, labels)
+        doubt = judgement.label_doubt
         scores[rows] = doubt.scores
         flagged = doubt.scores > FLAG_ABOVE
         others = np.where(labels[:, None] == np.arange(len(target.labels)), -1, doubt.posterior)
@@ -66,9 +65,13 @@ def find(dataset: Dataset, heldout: HeldOut) -> Findings:
     if skill < WEAK_SKILL * (1 - 2 * scores[rows].mean()) or skill < WEAK_SKILL / 4:
         warnings.append(
             "The features predict the labels poorly, so wrong labels are hard to tell from "
-            "difficult rows. Take the scores and the estimated share as rough."
+            "difficult rows. Take the scores and the estimated share as rough. If the labels are "
+            "outcomes of chance, the share is too high, and --method plain gives truer "
+            "probabilities."
         )
-    table = _rows_table(dataset, _only(given, rows), _only(suggested, heldout.ids), scores)
+    table = _rows_table(
+        dataset, _only(given, rows), _only(suggested, judgement.heldout.ids), scores
+    )
     return Findings(
         table, outputs, difficulty, _summary(dataset, outputs, scores) | summary, warnings
     )

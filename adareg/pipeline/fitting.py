@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from adareg.data.targets import Classes
-from adareg.pipeline.auxiliary import as_outputs
 from adareg.pipeline.evaluation import Split
 from adareg.pipeline.findings import find
 from adareg.pipeline.job import Job, Results, Stages
+from adareg.pipeline.judgement import Judgement
 from adareg.pipeline.methods import describe_settings
 from adareg.pipeline.model import Model
 from adareg.pipeline.run import Run
@@ -63,11 +63,11 @@ def fit(
 def _search_and_measure(job: Job, stages: Stages) -> Results:
     dataset, recipe, settings, test = job.dataset, job.recipe, job.settings, job.test
     heldout = job.heldout(stages) if settings.needs_heldout else job.given_heldout
-    held_out_outputs = None if heldout is None else as_outputs(heldout, dataset)
+    judgement = None if heldout is None else Judgement(dataset, heldout)
     validation = Split.validation(dataset)
-    search = Search(dataset, recipe, settings, held_out_outputs, validation, stages)
+    search = Search(dataset, recipe, settings, judgement, validation, stages)
     trials, chosen = search.run()
-    findings = find(dataset, heldout) if heldout and settings.audit else None
+    findings = find(judgement) if judgement and settings.audit else None
 
     def judged(trial: Trial) -> np.ndarray:
         network, variables = recipe.trainer.network, trial.outcome.variables

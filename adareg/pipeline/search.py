@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from adareg.data.mixing import can_mix
 from adareg.errors import InputError
-from adareg.heldout.beliefs import beliefs_about_labels, beliefs_about_quantities, fit_sharpness
+from adareg.heldout.beliefs import fit_sharpness
 from adareg.pipeline.dataset import Dataset
 from adareg.pipeline.evaluation import Split
+from adareg.pipeline.judgement import Judgement
 from adareg.pipeline.methods import (
     FLOODING,
     GAMMAS,
@@ -23,7 +24,6 @@ from adareg.pipeline.methods import (
 from adareg.pipeline.recipe import Recipe
 from adareg.pipeline.settings import Settings
 from adareg.training import Checkpoints, Member, Outcome, Variables, train
-from adareg.training.step import Beliefs
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Search:
     dataset: Dataset
     recipe: Recipe
     settings: Settings
-    held_out: np.ndarray | None  # As the network's outputs, for every row.
+    judgement: Judgement | None
     validation: Split
     checkpoints: Callable[[str], Checkpoints | None]
 
@@ -70,14 +70,13 @@ class Search:
         """The factor on a model's logits that calibrates it for the true class."""
         if trial.candidate.label_rule != "posterior" or self.dataset.task.name != "classification":
             return 1.0
-        return fit_sharpness(trial.validated, self._beliefs.evidence[self.dataset.validation_rows])
+        evidence = self._judged.beliefs.evidence[self.dataset.validation_rows]
+        return fit_sharpness(trial.validated, evidence)
 
-    @cached_property
-    def _beliefs(self) -> Beliefs:
-        assert self.held_out is not None
-        is_class = self.dataset.task.name == "classification"
-        believe = beliefs_about_labels if is_class else beliefs_about_quantities
-        return believe(self.held_out, self.dataset.examples.targets, self.dataset.rows)
+    @property
+    def _judged(self) -> Judgement:
+        assert self.judgement is not None
+        return self.judgement
 
     def _consistency_rules(self) -> list[str]:
         if not self.recipe.has_dropout:
@@ -106,12 +105,15 @@ class Search:
 
     def _train(self, stage: str, candidates: Sequence[Candidate]) -> list[Trial]:
         examples, schedule = self.dataset.examples, self.recipe.schedule
+        trainer = replace(self.recipe.trainer, consistency=candidates[0].consistency)
         if candidates[0].label_rule == "posterior":
-            examples = examples._replace(beliefs=self._beliefs)
+            examples = examples._replace(beliefs=self._judged.beliefs)
+            is_class = self.dataset.task.name == "classification"
+            trainer = replace(trainer, mixes=is_class and can_mix(examples.inputs))
             if chooses_by_likelihood(self.settings):
                 schedule = replace(schedule, metric=None)
         outcomes = train(
-            replace(self.recipe.trainer, consistency=candidates[0].consistency),
+            trainer,
             examples,
             [self._member(candidate) for candidate in candidates],
             schedule,
@@ -119,9 +121,7 @@ class Search:
             checkpoints=self.checkpoints(stage),
             title=f"{stage} ({len(candidates)})" if self.settings.progress else None,
         )
-        validated = [
-            self.validation.outputs(self.recipe.trainer.network, o.variables) for o in outcomes
-        ]
+        validated = [self.validation.outputs(trainer.network, o.variables) for o in outcomes]
         for outcome in sorted(outcomes, key=Outcome.rank)[1:]:
             outcome.variables = Variables(None, None)  # It cannot win, and may be large.
         return list(map(Trial, candidates, outcomes, validated))
@@ -136,8 +136,7 @@ class Search:
         if candidate.label_rule == "iflood":
             return replace(member, levels=candidate.level)
         if candidate.label_rule == "adaflood":
-            assert self.held_out is not None
-            levels = data.task.levels(self.held_out, data.examples.targets, candidate.level)
+            levels = data.task.levels(self._judged.outputs, data.examples.targets, candidate.level)
             return replace(member, levels=np.asarray(levels))
         return replace(member, trust=candidate.level) if candidate.label_rule else member
 

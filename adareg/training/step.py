@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import optax
 
 from adareg.data.batching import Batch, as_batcher, take
+from adareg.data.mixing import mixed
 from adareg.dropout import WordReg, WordRegState, wordreg
 from adareg.losses import adaflood, flood, masked_mean, squared_consistency
 from adareg.losses.padding import zero_padding
@@ -83,6 +84,7 @@ class Trainer:
     solver: str = "ascent"
     averaging: float = 0.0  # The model is an average over about this share of the latest steps.
     augment: Callable[[jax.Array, Any], Any] | None = None  # Of a key and a batch's inputs.
+    mixes: bool = False  # Trains on mixtures of rows, which needs beliefs as targets.
 
     def init(self, key: jax.Array, inputs: Any, start: Weights | None = None) -> TrainState:
         """`start` replaces some of the fresh weights, as with pretrained ones."""
@@ -143,6 +145,8 @@ class Trainer:
         inputs = batch.inputs
         if self.augment:
             inputs = self.augment(jax.random.fold_in(key, 2), inputs)
+        if self.mixes:
+            inputs, targets, weights = mixed(jax.random.fold_in(key, 3), (inputs, targets, weights))
 
         def task_logs(outputs: jax.Array) -> Logs:
             losses = self.task.loss(outputs, targets)

@@ -6,6 +6,7 @@ from sklearn.linear_model import LogisticRegression
 import adareg
 from adareg.data.noise import flip_labels
 from adareg.heldout.beliefs import beliefs_about_labels, fit_sharpness
+from adareg.heldout.label_noise import doubt_labels
 from adareg.tasks import Classification
 from tests.examples import QUICK, animals, blobs, prices
 
@@ -45,7 +46,7 @@ def test_the_losses_worked_out_on_paper():
 def test_a_rare_class_that_the_folds_never_predict_keeps_its_labels():
     labels = np.r_[np.arange(200) % 2, 2, 2, 2]
     logits = 5.0 * np.eye(3)[np.minimum(labels, 1)]
-    beliefs = beliefs_about_labels(logits, labels, np.arange(203))
+    beliefs = beliefs_about_labels(logits, labels, np.arange(203), doubt_labels(logits, labels))
     assert softmax(logits, axis=1)[-1, 2] < 0.01
     assert (beliefs.prior[-3:, 2] == 1).all() and (beliefs.posterior[-3:, 2] == 1).all()
 
