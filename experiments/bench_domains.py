@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.mixture import GaussianMixture
 
 from adareg.data.events import EventLog
-from adareg.data.formats.pickles import numbers, unpickle
 from adareg.data.opening import open_source
 from adareg.data.sources import MARK, SEQUENCE, TIME
 from adareg.data.tables import ReadOptions
 from adareg.tasks.events import COMPONENTS
-from experiments import fashion_mnist
+from experiments import cifar_n, fashion_mnist
 from experiments.commands import metrics_of, public_data, timed
 
 PLAIN = ("--method", "plain", "--no-audit")
@@ -61,11 +59,11 @@ def images() -> None:
     print(f"Fashion-MNIST, CNN: accuracy {test['accuracy']:.1%}; {test['seconds']:.0f} s")
 
 
-def cifar_n() -> None:
-    labels = public_data("cifar_n/CIFAR-10_human.pt")
+def real_noise() -> None:
+    labels = cifar_n.labels_file()
     with tempfile.TemporaryDirectory() as scratch:
         batch, run = Path(scratch, "data_batch_1.bin"), Path(scratch, "run")
-        _write_cifar_sample(batch, labels)
+        _write_cifar_sample(batch)
         flags = ["--labels", str(labels), "--target", "worse_label", "--model", "resnet18.a1_in1k"]
         seconds = timed("audit", batch, *flags, "--frozen", "--out", run)
         rows, share = pd.read_csv(run / "rows.csv"), metrics_of(run)["audit"]["wrong_share"]
@@ -77,7 +75,7 @@ def cifar_n() -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (graphs, events, text, images, cifar_n)}
+PARTS = {part.__name__: part for part in (graphs, events, text, images, real_noise)}
 
 
 def _fit(data: str | Path, test: str, *flags: str) -> dict[str, Any]:
@@ -103,14 +101,10 @@ def _without_history(*addresses: str) -> tuple[float, float]:
     return float(np.mean(test["before"].map(successors) == test[MARK])), float(nll)
 
 
-def _write_cifar_sample(path: Path, labels: Path) -> None:
-    """The first 4,000 images, which are at hand as PNG strips, in CIFAR's binary format."""
-    paths = [public_data(f"cifar10_sample/cifar10_batch_{k}.png") for k in range(4)]
-    strips = [np.asarray(Image.open(each)) for each in paths]
-    pixels = np.concatenate(strips).reshape(-1, 1024, 3).swapaxes(1, 2).reshape(-1, 3072)
-    stored = unpickle(labels.read_bytes(), str(labels))
-    clean = numbers(stored["clean_label"], str(labels))[: len(pixels)]
-    path.write_bytes(np.c_[clean, pixels].astype(np.uint8).tobytes())
+def _write_cifar_sample(path: Path) -> None:
+    """In CIFAR's binary format."""
+    planes = cifar_n.images().transpose(0, 3, 1, 2).reshape(cifar_n.COUNT, -1)
+    path.write_bytes(np.c_[cifar_n.labels("clean_label"), planes].astype(np.uint8).tobytes())
 
 
 def main(*parts: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +13,16 @@ from sklearn import datasets
 
 from adareg.data.noise import flip_labels
 from adareg.data.splits import set_aside, strata_of
-from experiments import fashion_mnist
+from experiments import cifar_n, fashion_mnist, sst2
 from experiments.commands import public_data
+from experiments.jobs import job_for
 
+FOLDER = Path("runs/noise")
 TEST_PARTS = 3
 PAIR_NOISE = 0.3
 OUTLIERS = 0.1
 SKEWNESS = 3.0
+REAL_LABELS = {"real17": "random_label1", "real40": "worse_label"}
 
 
 class Data(NamedTuple):
@@ -39,7 +43,29 @@ class Problem:
 
 
 def _fashion() -> Data:
-    return Data(*fashion_mnist.load("train", 12_800), fashion_mnist.load("t10k"))
+    return Data(*fashion_mnist.load("train", 6400), fashion_mnist.load("t10k"))
+
+
+def _cifar() -> Data:
+    labels = cifar_n.labels("clean_label")
+    return Data(_frozen("cifar", cifar_n.images(), labels, "resnet18.a1_in1k"), labels)
+
+
+def _sst2() -> Data:
+    train = sst2.load("train").sample(4000, random_state=0)
+    both, count = pd.concat([train, sst2.load("dev")]), len(train)
+    labels = both.pop("label").to_numpy()
+    features = _frozen("sst2", both, labels, "minilm")
+    return Data(features[:count], labels[:count], (features[count:], labels[count:]))
+
+
+def _frozen(name: str, inputs: Any, labels: np.ndarray, model: str) -> np.ndarray:
+    """A pretrained encoder's features, which do not depend on the labels."""
+    path = FOLDER / f"{name}.npy"
+    if not path.exists():
+        job = job_for(inputs, labels, model=model, frozen=True)
+        np.save(path, job.dataset.examples.inputs["numbers"])
+    return np.load(path)
 
 
 def _digits() -> Data:
@@ -95,6 +121,8 @@ CLASS_NOISES = ("none", "uniform20", "uniform40", "pairs")
 QUANTITY_NOISES = ("none", "skewed", "outliers")
 SETS: dict[str, tuple[Callable[[], Data], tuple[str, ...]]] = {
     "fashion": (_fashion, CLASS_NOISES),
+    "cifar": (_cifar, ("none", *REAL_LABELS)),
+    "sst2": (_sst2, CLASS_NOISES),
     "digits": (_digits, CLASS_NOISES),
     "good_wine": (_good_wine, CLASS_NOISES),
     "house_city": (_house_city, CLASS_NOISES),
@@ -108,10 +136,12 @@ SETS: dict[str, tuple[Callable[[], Data], tuple[str, ...]]] = {
 def problem(name: str, noise: str, seed: int) -> Problem:
     inputs, true, test = _loaded(name)
     is_class = true.dtype.kind != "f"
+    aside = np.zeros(len(true), bool)
     if test is None:
         aside = set_aside(TEST_PARTS, strata_of(true, is_class), np.arange(len(true)), seed)
         test, inputs, true = (inputs[aside], true[aside]), inputs[~aside], true[~aside]
-    given = _noisy(true, noise, seed)
+    is_real = noise in REAL_LABELS
+    given = cifar_n.labels(REAL_LABELS[noise])[~aside] if is_real else _noisy(true, noise, seed)
     # Skewed noise touches every row, so there is none to remove.
     wrong = (given != true) & (noise != "skewed")
     task = "classification" if is_class else "regression"
