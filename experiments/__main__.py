@@ -13,6 +13,7 @@ BENCHMARKS = {
     "tables": "Time and results of `adareg fit`, `audit` and `predict` on public tables.",
     "domains": "The command line on real graphs, events, text and images.",
     "noise": "`auto` against robust losses and cleanlab, which it needs installed.",
+    "wordreg": "WordReg against an equally tuned R-Drop, on clean data of six kinds.",
     "auxiliaries": "The cost of fine-tuned auxiliaries, and how well they rank examples.",
 }
 QUICK_BENCHMARKS = ("step", "masks")
@@ -25,9 +26,7 @@ def main() -> None:
     commands.add_parser("demo", help="Plain training beside adareg, on digits with wrong labels.")
     bench = commands.add_parser("bench", help="Run one benchmark, or the quick ones.")
     bench.add_argument("name", nargs="?", choices=BENCHMARKS)
-    bench.add_argument(
-        "parts", nargs="*", help="Of domains, such as graphs, or of noise, such as digits."
-    )
+    bench.add_argument("parts", nargs="*", help="Of domains, noise or wordreg, such as graphs.")
     arguments = parser.parse_args()
     if arguments.command == "list":
         for name, description in BENCHMARKS.items():

@@ -7,6 +7,7 @@ code, delete the files of the contenders that it touches.
 import warnings
 from itertools import product
 
+import jax
 import pandas as pd
 
 from experiments.intervals import leads, show
@@ -20,9 +21,9 @@ MIN_CALIBRATION_ROWS = 1000
 
 def main(*names: str) -> None:
     warnings.simplefilter("ignore")
-    FOLDER.mkdir(parents=True, exist_ok=True)
     lines = []
     for name in names or SETS:
+        jax.clear_caches()  # A thousand compiled programs would use up Linux's memory mappings.
         for seed, noise in product(SEEDS, SETS[name][1]):
             scores = score(problem(name, noise, seed), FOLDER / f"{name}-{noise}-{seed}")
             lines += [{"data": name, "noise": noise, "seed": seed} | line for line in scores]

@@ -11,5 +11,5 @@ def leads(scores: pd.DataFrame, method: str) -> pd.DataFrame:
     return pd.DataFrame({"mean": scores.mean(), f"{method} minus it": gains.mean(), "95%": margins})
 
 
-def show(title: str, table: pd.DataFrame | pd.Series) -> None:
-    print(f"\n{title}\n{table.round(2).to_string()}", flush=True)
+def show(title: str, table: pd.DataFrame | pd.Series, decimals: int = 2) -> None:
+    print(f"\n{title}\n{table.round(decimals).to_string()}", flush=True)

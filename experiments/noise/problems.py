@@ -46,7 +46,7 @@ def _fashion() -> Data:
     return Data(*fashion_mnist.load("train", 6400), fashion_mnist.load("t10k"))
 
 
-def _cifar() -> Data:
+def cifar() -> Data:
     labels = cifar_n.labels("clean_label")
     return Data(_frozen("cifar", cifar_n.images(), labels, "resnet18.a1_in1k"), labels)
 
@@ -64,6 +64,7 @@ def _frozen(name: str, inputs: Any, labels: np.ndarray, model: str) -> np.ndarra
     path = FOLDER / f"{name}.npy"
     if not path.exists():
         job = job_for(inputs, labels, model=model, frozen=True)
+        FOLDER.mkdir(parents=True, exist_ok=True)
         np.save(path, job.dataset.examples.inputs["numbers"])
     return np.load(path)
 
@@ -94,18 +95,18 @@ def _good_wine() -> Data:
     return Data(inputs, (quality >= 7).astype(int))
 
 
-def _houses() -> pd.DataFrame:
+def all_houses() -> pd.DataFrame:
     path = public_data("brazilian_houses/houses_to_rent_v2.csv")
     return pd.read_csv(path, na_values="-").drop_duplicates()
 
 
 def _house_city() -> Data:
-    houses = _houses().sample(4500, random_state=0)
+    houses = all_houses().sample(4500, random_state=0)
     return Data(houses.drop(columns="city"), pd.factorize(houses["city"], sort=True)[0])
 
 
 def _house_rent() -> Data:
-    houses, rent = _houses(), "rent amount (R$)"
+    houses, rent = all_houses(), "rent amount (R$)"
     inputs = houses.drop(columns=[rent, "total (R$)", "fire insurance (R$)"])
     return Data(inputs, np.log(houses[rent].to_numpy(float)))
 
@@ -121,7 +122,7 @@ CLASS_NOISES = ("none", "uniform20", "uniform40", "pairs")
 QUANTITY_NOISES = ("none", "skewed", "outliers")
 SETS: dict[str, tuple[Callable[[], Data], tuple[str, ...]]] = {
     "fashion": (_fashion, CLASS_NOISES),
-    "cifar": (_cifar, ("none", *REAL_LABELS)),
+    "cifar": (cifar, ("none", *REAL_LABELS)),
     "sst2": (_sst2, CLASS_NOISES),
     "digits": (_digits, CLASS_NOISES),
     "good_wine": (_good_wine, CLASS_NOISES),

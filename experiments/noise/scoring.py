@@ -17,7 +17,7 @@ Line = dict[str, Any]
 
 def score(problem: Problem, folder: Path) -> list[Line]:
     """A line for each contender. What `folder` holds is not trained again."""
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     peers, own = Peers(problem), folder / "auto.json"
     if not own.exists():
         write_json(own, _auto(problem, peers.data.training_rows))

@@ -1,0 +1,1 @@
+"""The benchmark of WordReg against R-Drop on clean data."""
