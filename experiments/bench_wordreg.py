@@ -19,7 +19,6 @@ GRIDS: dict[str, list[dict[str, Any]]] = {
         {"solver": "ascent", "sigma": 0.2, "mu": 0.6},
         {"solver": "dual", "sigma": 0.2, "mu": 0.6},
     ],
-    "wordreg_each": [{"mu": mu} for mu in (0.1, 0.5, 3)],
 }
 
 
@@ -37,8 +36,7 @@ def main(*names: str) -> None:
         )
         for metric in ("accuracy", "nll"):
             scores = results.pivot(index="seed", columns="method", values=metric)
-            for method in ("wordreg", "wordreg_each"):
-                show(f"{name}: {metric} on fresh seeds", leads(scores, method), decimals=3)
+            show(f"{name}: {metric} on fresh seeds", leads(scores, "wordreg"), decimals=3)
 
 
 def _tuned(domain: Domain, method: str) -> dict[str, Any]:

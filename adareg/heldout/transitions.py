@@ -78,9 +78,8 @@ def _best_form(
     classes may be confused beyond that.
     """
     size = len(shares)
-    fit = partial(
-        _maximise, logits, labels, _expected_sharpness(logits, labels, shares), doubt_price
-    )
+    sharpness = _expected_sharpness(logits, labels, shares)
+    fit = partial(_maximise, logits, labels, sharpness, doubt_price)
     no_pairs, pairs = np.zeros((size, size), bool), ~np.eye(size, dtype=bool) & pairs_into
     forms = [(landing, fit(landing, no_pairs)) for landing in (shares, np.full(size, 1 / size))]
     landing, simple = max(forms, key=lambda form: form[1].evidence)

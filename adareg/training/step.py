@@ -15,7 +15,6 @@ import optax
 from adareg.data.batching import Batch, as_batcher, take
 from adareg.data.mixing import mixed
 from adareg.dropout import WordReg, WordRegState, wordreg
-from adareg.dropout.per_example import hardened_pass
 from adareg.losses import adaflood, flood, masked_mean, squared_consistency
 from adareg.losses.padding import zero_padding
 from adareg.tasks import Task
@@ -80,7 +79,7 @@ class Trainer:
     task: Task
     network: Network
     optimiser: optax.GradientTransformation
-    consistency: str | None = None  # "fraternal", "rdrop", "wordreg" or "wordreg_each".
+    consistency: str | None = None  # "fraternal", "rdrop" or "wordreg".
     sigma: float = 0.3
     solver: str = "ascent"
     averaging: float = 0.0  # The model is an average over about this share of the latest steps.
@@ -164,25 +163,13 @@ class Trainer:
             )
             logs = logs._replace(divergence=divergence)
         elif self.consistency is not None:
-            second = self._second_pass(variables, inputs, second_key, outputs, where)
+            second, _ = self.network.training_pass(variables, inputs, second_key)
             logs = jax.tree.map(lambda a, b: (a + b) / 2, logs, task_logs(second))
             divergence = masked_mean(self._twin_divergence(outputs, second), where)
             logs = logs._replace(divergence=divergence)
         # Otherwise an event would count for more in a batch of short sequences.
         logs = jax.tree.map(lambda mean: batch.weight * mean, logs)
         return logs.flooded_loss + hyper.mu * logs.divergence, (buffers, masks, logs)
-
-    def _second_pass(
-        self, variables: Variables, inputs: Any, key: jax.Array, first: jax.Array, where: Any
-    ) -> jax.Array:
-        if self.consistency != "wordreg_each":
-            return self.network.training_pass(variables, inputs, key)[0]
-
-        def harm(outputs: jax.Array) -> jax.Array:
-            return masked_mean(self.task.divergence(first, outputs), where)
-
-        call = self.network.training_call(variables, inputs, key)
-        return hardened_pass(key, harm, call.func, *call.args, **call.keywords)
 
     def _flooded(
         self, losses: jax.Array, levels: jax.Array, batch_level: Any, weights: Any, where: Any

@@ -56,6 +56,7 @@ def cnn() -> Domain:
 
 
 def text() -> Domain:
+    """The job's `epochs` sets only the length of the warm-up."""
     phrases = sst2.load("train").sample(10_000, random_state=0)
     options = {"model": TINY_BERT, "learning_rate": 3e-4, "epochs": 1, "max_length": MAX_TOKENS}
     job = job_for(phrases, "label", **options)
