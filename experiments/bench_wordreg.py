@@ -28,7 +28,7 @@ def main(*names: str) -> None:
         jax.clear_caches()
         print(f"\n{name}")
         domain = DOMAINS[name]()
-        chosen = {"plain": {}} | {method: _tuned(domain, method) for method in GRIDS}
+        chosen = {method: _tuned(domain, method) for method in GRIDS} | {"plain": {}}
         results = pd.DataFrame(
             {"method": method, "seed": seed} | domain.measure(seed, tuning=False, **settings)
             for method, settings in chosen.items()
