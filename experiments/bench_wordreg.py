@@ -28,7 +28,8 @@ def main(*names: str) -> None:
         jax.clear_caches()
         print(f"\n{name}")
         domain = DOMAINS[name]()
-        chosen = {method: _tuned(domain, method) for method in GRIDS} | {"plain": {}}
+        chosen = {method: _tuned(domain, method) for method in GRIDS}
+        chosen["plain"] = {}
         results = pd.DataFrame(
             {"method": method, "seed": seed} | domain.measure(seed, tuning=False, **settings)
             for method, settings in chosen.items()
