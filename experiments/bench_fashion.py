@@ -4,12 +4,13 @@ import warnings
 from typing import Any
 
 import numpy as np
-from scipy import stats
+import pandas as pd
 from sklearn.metrics import average_precision_score
 
 import adareg
 from adareg.data.noise import flip_labels
 from experiments import fashion_mnist
+from experiments.intervals import leads, show
 
 ROWS, NOISE, SEEDS = 12_800, 0.4, 3
 METHODS = ("plain", "adaflood", "auto")
@@ -37,10 +38,5 @@ def main() -> None:
             flush=True,
         )
     accuracies, eces = np.transpose(lines, (2, 1, 0))
-    for method, accuracy, ece in zip(METHODS, accuracies, eces, strict=True):
-        gains = accuracy - accuracies[0]
-        margin = stats.t.ppf(0.975, SEEDS - 1) * stats.sem(gains)
-        print(
-            f"{method}: {accuracy.mean():.2f}%, {gains.mean():+.2f} ± {margin:.2f} points "
-            f"over plain (95%); ECE {ece.mean():.1f}%"
-        )
+    show("Accuracy, %", leads(pd.DataFrame(accuracies.T, columns=METHODS), "plain"))
+    show("ECE, %", pd.Series(eces.mean(axis=1), METHODS))

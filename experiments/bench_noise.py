@@ -23,7 +23,7 @@ def main(*names: str) -> None:
     warnings.simplefilter("ignore")
     lines = []
     for name in names or SETS:
-        jax.clear_caches()  # A thousand compiled programs would use up Linux's memory mappings.
+        jax.clear_caches()  # With all sets' programs kept, compilation runs out of memory.
         for seed, noise in product(SEEDS, SETS[name][1]):
             scores = score(problem(name, noise, seed), FOLDER / f"{name}-{noise}-{seed}")
             lines += [{"data": name, "noise": noise, "seed": seed} | line for line in scores]

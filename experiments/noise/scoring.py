@@ -1,5 +1,6 @@
 """Runs `auto` and its peers on one problem, and measures them on the test rows."""
 
+import io
 import json
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 import adareg
-from adareg.files import write_json
+from adareg.files import write_bytes, write_json
 from experiments.noise.peers import Fitted, Peers
 from experiments.noise.problems import Problem
 
@@ -56,6 +57,6 @@ def _precision(wrong: np.ndarray, *rankings: Any) -> dict[str, float]:
 
 
 def _store(settings: list[Fitted], path: Path) -> None:
-    unfinished = path.with_name("unfinished.npz")
-    np.savez(unfinished, *(part for part in zip(*settings, strict=True) if part[0] is not None))
-    unfinished.replace(path)
+    buffer = io.BytesIO()
+    np.savez(buffer, *(part for part in zip(*settings, strict=True) if part[0] is not None))
+    write_bytes(path, buffer.getvalue())
