@@ -19,6 +19,7 @@ from sklearn.utils.validation import (
 )
 
 from adareg.errors import InputError
+from adareg.io.opening import advice_on_targets
 from adareg.pipeline.api import fit
 
 __all__ = ["AdaRegClassifier", "AdaRegRegressor"]
@@ -53,25 +54,32 @@ class _AdaRegEstimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _training_data(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
+    def _training_data(self, X: Any, y: Any, votes: Any, verified: Any) -> tuple[Any, Any]:
         # A frame of numbers without column names is an array, as elsewhere in scikit-learn.
         is_frame = isinstance(X, pd.DataFrame) and any(
             isinstance(name, str) or dtype.kind not in "biuf" for name, dtype in X.dtypes.items()
         )
-        X, y = validate_data(self, X, y, skip_check_array=True)
+        validate_data(self, X, y if votes is None else "no_validation", skip_check_array=True)
         X = X if is_frame else check_array(X, ensure_all_finite="allow-nan", estimator=self)
-        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
-        check_consistent_length(X, y)
+        if y is not None:
+            allows_gaps = votes is not None or verified is not None
+            options = {"dtype": None, "input_name": "y", "ensure_all_finite": not allows_gaps}
+            y = check_array(y, ensure_2d=False, **options)
+            if y.ndim == 2 and y.shape[1] > 1:
+                advice = advice_on_targets(y, len(y))
+                raise InputError(f"y should be a 1d array, but has shape {y.shape}. {advice}")
+            y = column_or_1d(y, warn=True)
+            check_consistent_length(X, y)
         self.n_features_in_ = X.shape[1]
         self._columns = list(X.columns) if is_frame else None
         return X, y
 
-    def _fit(self, X: Any, targets: np.ndarray, **overrides: Any) -> Self:
-        options = self.get_params() | overrides
+    def _fit(self, X: Any, targets: Any, **overrides: Any) -> Self:
+        options = self.get_params() | {"unlabelled": ()} | overrides
         seed = options.pop("random_state")
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        self.run_ = fit(X, targets, seed=seed, unlabelled=(), **options)
+        self.run_ = fit(X, targets, seed=seed, **options)
         return self
 
     def _new_rows(self, X: Any) -> Any:
@@ -93,20 +101,26 @@ class AdaRegClassifier(ClassifierMixin, _AdaRegEstimator):
 
     Attributes:
         classes_: The labels, in the order of `predict_proba`'s columns.
-        run_: The `adareg.Run`. In it, a label is its position in `classes_`.
+        run_: The `adareg.Run`. In it, a label is its position in `classes_`, unless `fit` was given
+            votes or verified rows.
     """
 
     class_weight: str | Mapping[Any, float] | None = None
 
-    def fit(self, X: Any, y: Any) -> Self:
-        X, y = self._training_data(X, y)
+    def fit(self, X: Any, y: Any = None, *, votes: Any = None, verified: Any = None) -> Self:
+        """`votes` and `verified` are those of `adareg.fit`. With `votes`, `y` may be None."""
+        X, y = self._training_data(X, y, votes, verified)
+        if votes is not None or verified is not None:
+            self._fit(X, y, task="classification", votes=votes, verified=verified, unlabelled=None)
+            self.classes_: Any = self.run_.classes
+            return self
         check_classification_targets(y)
         self.classes_, positions = np.unique(y, return_inverse=True)
         return self._fit(X, positions, task="classification", class_weight=self._class_weight())
 
     def predict(self, X: Any) -> np.ndarray:
-        rows = self._new_rows(X)
-        return self.classes_[self.run_.predict(rows)]
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         rows = self._new_rows(X)
@@ -131,9 +145,11 @@ class AdaRegRegressor(RegressorMixin, _AdaRegEstimator):
         run_: The `adareg.Run`.
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        X, y = self._training_data(X, y)
-        return self._fit(X, y.astype(float), task="regression")
+    def fit(self, X: Any, y: Any = None, *, votes: Any = None, verified: Any = None) -> Self:
+        """`votes` and `verified` are those of `adareg.fit`. With `votes`, `y` may be None."""
+        X, y = self._training_data(X, y, votes, verified)
+        y = None if y is None else y.astype(float)
+        return self._fit(X, y, task="regression", votes=votes, verified=verified)
 
     def predict(self, X: Any) -> np.ndarray:
         rows = self._new_rows(X)

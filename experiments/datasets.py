@@ -4,7 +4,7 @@ import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -97,6 +97,32 @@ def load_houses() -> pd.DataFrame:
 def load_taxi_trips() -> pd.DataFrame:
     """Michael Waskom's sample of the NYC Taxi and Limousine Commission's records of March 2019."""
     return pd.read_csv(public_data("nyc_taxi/taxis_2019-03_sample.csv"))
+
+
+class RealNoise(NamedTuple):
+    """A set whose labels people or rules gave, with gold labels to judge by."""
+
+    inputs: Any
+    given: np.ndarray
+    true: np.ndarray
+    test: tuple[Any, np.ndarray] | None
+    votes: pd.DataFrame | None  # `row`, `annotator` and `label`.
+
+    @classmethod
+    def load(cls, name: str) -> "RealNoise":
+        """Classes are numbered in sorted order. docs/benchmarks.md credits the sets' makers."""
+        frame = pd.read_csv(public_data(f"real_noise/{name}.csv.gz"))
+        given, true, trains = frame.pop("label"), frame.pop("gold"), frame.pop("split") == "train"
+        path, classes = data_folder() / f"real_noise/{name}-votes.csv.gz", np.unique(true)
+
+        def coded(labels: pd.Series) -> np.ndarray:
+            return labels.to_numpy() if true.dtype == float else np.searchsorted(classes, labels)
+
+        votes = (
+            pd.read_csv(path).assign(label=lambda v: coded(v["label"])) if path.exists() else None
+        )
+        test = frame[~trains], coded(true[~trains])
+        return cls(frame[trains], coded(given[trains]), coded(true[trains]), test, votes)
 
 
 @dataclass(frozen=True)

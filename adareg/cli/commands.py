@@ -23,6 +23,7 @@ DATA_HELP = (
     "A table, an .npz with x and y, images, graphs, events, or a named set such as cifar10, "
     "tfds:NAME or openml:ID. Add @test for a part of it."
 )
+SPELLINGS_HELP = "Take corrections as written, even if they look like typos."
 Data = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a finished run.")]
 OutFolder = Annotated[Path, typer.Option(metavar="RUN", help="The folder to write.")]
@@ -62,12 +63,17 @@ def predict(run: RunFolder, data: Data, out: OutFile, **options: Any) -> None:
 
 
 @app.command()
-def export(run: RunFolder, data: Data, out: OutFile) -> None:
+def export(
+    run: RunFolder,
+    data: Data,
+    out: OutFile,
+    keep_spellings: Annotated[bool, typer.Option("--keep-spellings", help=SPELLINGS_HELP)] = False,
+) -> None:
     """Write DATA with your corrections from RUN/rows.csv, and without the other flagged rows."""
     from adareg.pipeline.exporting import export
 
     _check_output(out, run, data)
-    written, dropped, corrected = export(run, data, out)
+    written, dropped, corrected = export(run, data, out, keep_spellings)
     counts = f"{written:,} rows to {out}: {corrected:,} corrected, {dropped:,} left out"
     print(f"Wrote {counts}.", file=sys.stderr)
 

@@ -44,7 +44,9 @@ class ColumnOptions(Group):
     task: str | None = setting(None, "classification, regression or events, if not as detected.")
     ignore: tuple[str, ...] = setting((), "A column to leave out.", as_text)
     id: tuple[str, ...] = setting(
-        (), "A column to carry into the outputs, but not learn from.", as_text
+        (),
+        "A column that names each row. It goes into the outputs, and is not learnt from.",
+        as_text,
     )
     text: tuple[str, ...] = setting(
         (), "The column, or the pair, that a text encoder reads.", as_text
@@ -62,7 +64,25 @@ class ColumnOptions(Group):
         None, "balanced, or weights such as cat=2,dog=1."
     )
     corrections: Path | str | None = setting(
-        None, "A rows.csv of this data, whose labels replace the data's own.", recorded=False
+        None,
+        "A rows.csv of this data. Its corrected and confirmed rows count as verified.",
+        recorded=False,
+    )
+    verified: Path | Any = setting(
+        None, "A table of true labels: row (or the --id column) and label.", recorded=False
+    )
+    votes: Path | Any = setting(
+        None,
+        "A table with a line for each vote: row (or the --id column), annotator and label.",
+        recorded=False,
+    )
+    annotators: tuple[str, ...] = setting(
+        (), "A column that holds one annotator's votes, and is empty for no vote.", as_text
+    )
+    keep_spellings: bool = setting(
+        False,
+        "Take votes, corrections and verified labels as written, even if they look like typos.",
+        flag="--keep-spellings",
     )
     validation: Sequence[int] | None = setting(
         None,

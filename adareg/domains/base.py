@@ -18,7 +18,7 @@ from adareg.io.streaming import fingerprint_of
 from adareg.models import MLPConfig
 from adareg.splits import joined_groups
 from adareg.tasks import Labels, Targets, Task
-from adareg.tasks.labels import bookkeeping_columns
+from adareg.tasks.rows_file import bookkeeping_columns
 
 WIDE_INPUT = 128
 
@@ -36,8 +36,8 @@ class Intake(NamedTuple):
     def reserved(self) -> list[str]:
         """The columns that have another job than that of a feature."""
         options = self.config.columns
-        named = [*options.ignore, *options.id, *filter(None, (options.group, options.time))]
-        return [*named, self.labels.column, *bookkeeping_columns(self.source.table)]
+        named = [*options.ignore, *options.id, *options.annotators, options.group, options.time]
+        return [*filter(None, named), self.labels.column, *bookkeeping_columns(self.source.table)]
 
     @property
     def candidates(self) -> list[str]:
@@ -116,6 +116,10 @@ class Domain(ABC):
         """A row of numbers for each example, if there is one in memory."""
         is_held = self.is_dense and isinstance(inputs, dict)
         return inputs["numbers"] if is_held and inputs["numbers"].shape[1] else None
+
+    def embedding(self, source: Source, inputs: Any) -> np.ndarray | None:
+        """A row of numbers for each example, which are close for examples that are alike."""
+        return self.dense_features(inputs)
 
     @property
     def can_mix(self) -> bool:

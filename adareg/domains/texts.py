@@ -10,6 +10,7 @@ import numpy as np
 from adareg.batching import Sequences
 from adareg.domains.base import Domain, Intake, table_of
 from adareg.domains.families import Family
+from adareg.domains.tables.topics import joined, topics
 from adareg.errors import InputError, listed
 from adareg.io import Source, Table, find_column
 from adareg.tasks import Targets, Task
@@ -84,6 +85,9 @@ class Texts(Domain):
 
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
         return self.encoder.transform(table_of(source))
+
+    def embedding(self, source: Source, inputs: Any) -> np.ndarray:
+        return joined([topics(_texts(source.table, name)) for name in self.encoder.columns])
 
     def parts(self) -> list[Domain]:
         """An encoder that was never tuned on pairs does better with each text alone."""

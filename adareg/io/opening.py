@@ -133,6 +133,15 @@ def _from_arrays(arrays: dict[str, Any], name: str, options: ReadOptions) -> Sou
     return Source(table, examples, target="y" if "y" in columns else None)
 
 
+def advice_on_targets(values: np.ndarray, count: int) -> str:
+    if values.ndim != 2 or len(values) != count:
+        return "Give one target per row."
+    is_one_hot = values.dtype.kind in "biuf" and values.min() >= 0 and np.allclose(values.sum(1), 1)
+    if is_one_hot:
+        return "These labels are one-hot, so give `y.argmax(1)`."
+    return "If its columns are annotators' votes, give it as `votes=` in place of y."
+
+
 def _one_per_row(values: Any, count: int, name: str) -> pd.Series:
     if isinstance(values, pd.Series) and len(values) == count:
         return values.reset_index(drop=True)
@@ -140,7 +149,7 @@ def _one_per_row(values: Any, count: int, name: str) -> pd.Series:
     if values.shape not in {(count,), (count, 1)}:
         raise InputError(
             f"{name} has {count:,} rows, so y needs shape ({count},), not {values.shape}. "
-            "Give one target per row; for one-hot labels, use `y.argmax(1)`."
+            + advice_on_targets(values, count)
         )
     if values.dtype.kind == "S":
         values = np.char.decode(values, "utf-8", "replace")

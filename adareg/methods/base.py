@@ -30,6 +30,7 @@ class Context:
     plain_loss: float = 1.0  # Plain training's lowest validation loss.
     predictions: np.ndarray | None = None
     estimate: Callable[[], NoiseEstimate] | None = None  # Put off, as few methods need it.
+    verified: np.ndarray | None = None  # Marks the rows whose target is known to be right.
 
     @property
     def num_outputs(self) -> int:

@@ -24,17 +24,22 @@ class Posterior(Method):
 
     def prepare(self, context: Context, **settings: float) -> Method:
         noise, mixes = context.noise, context.can_mix and context.task.gains_from_mixup
-        targets, likelihood = jax.device_get((noise.targets(settings["gamma"]), noise.likelihood))
-        return SoftTargets(context.task, mixes, targets, likelihood)
+        # Validation rows are judged by their labels' likelihood, if a label tells of the truth
+        # only through the noise model. Mistakes that follow the features leave just the posterior.
+        is_soft = bool(np.any(noise.sampled)) or noise.deviation is not None
+        judges = noise.posterior if is_soft else noise.likelihood
+        arrays = jax.device_get((noise.targets(settings["gamma"]), judges))
+        return SoftTargets(context.task, mixes, *arrays, is_soft)
 
 
 class SoftTargets(Method):
-    """Trains on a target for each row, and validates by the given labels' likelihood."""
+    """Trains on a target for each row, and validates by what is believed of the true ones."""
 
     task: Task = struct.field(pytree_node=False)
     mixes: bool = struct.field(pytree_node=False)
     targets: Any
-    likelihood: Any
+    judges: Any  # Each row's likelihood, or with `is_soft`, its posterior.
+    is_soft: bool = struct.field(pytree_node=False, default=False)
 
     def batch(self, batch: Batch) -> Batch:
         inputs, targets, weights = batch.inputs, self.targets[batch.rows], batch.weights
@@ -44,7 +49,9 @@ class SoftTargets(Method):
         return batch._replace(inputs=inputs, targets=targets, weights=weights)
 
     def validation_loss(self, losses: jax.Array, outputs: jax.Array, batch: Batch) -> jax.Array:
-        return self.task.forward_loss(outputs, batch.targets, self.likelihood[batch.rows])
+        if self.is_soft:
+            return self.task.loss(outputs, self.judges[batch.rows])
+        return self.task.forward_loss(outputs, batch.targets, self.judges[batch.rows])
 
     def calibrating_factor(self, outputs: np.ndarray, rows: np.ndarray) -> float:
-        return self.task.sharpness(outputs, self.likelihood[rows])
+        return self.task.sharpness(outputs, self.judges[rows], self.is_soft)

@@ -6,6 +6,8 @@ import optax
 
 from adareg.losses import masked_mean
 from adareg.noise.estimate import NoiseEstimate
+from adareg.noise.share import class_bounds
+from adareg.noise.subsets import spread_rows
 from adareg.noise.transitions import TransitionFit, fit_transitions
 
 MAX_FITTED_LOGITS = 1_000_000  # A sample of this size pins the few parameters down.
@@ -25,16 +27,32 @@ def class_noise(heldout: jax.Array, labels: jax.Array, where: jax.Array) -> Nois
     likelihood = jnp.where(labelled[:, None], fit.transitions.T[labels], 1)
     joint = prior * likelihood
     posterior = jnp.where(labelled[:, None], joint / joint.sum(1, keepdims=True), prior)
-    # Summing the other classes keeps tiny scores apart, which 1 - p would round to 0.
-    score = labelled * jnp.minimum(posterior.sum(1, where=~given), 1)
+    score = chance_of_another(posterior, labels)
     # Where the held-out model cannot judge a class, its rows would otherwise be taught another.
     spared = labelled & unjudged[labels]
     score = jnp.where(spared, UNJUDGED_SCALE * score, score)
     prior, posterior, likelihood = (
         jnp.where(spared[:, None], given, each) for each in (prior, posterior, likelihood)
     )
-    share = masked_mean(score, labelled)
-    return NoiseEstimate(prior, posterior, likelihood, score, share, fit.transitions, unjudged)
+    some = _some(labelled, heldout.shape[1])
+    return NoiseEstimate(
+        *(prior, posterior, likelihood, score, masked_mean(score, labelled)),
+        transitions=fit.transitions,
+        unjudged=unjudged,
+        share_interval=class_bounds(heldout, jnp.where(labelled, labels, -1), score, some),
+        confidence=posterior.max(1),
+        priority=jnp.where(labelled, score, 1 - posterior.max(1)),
+    )
+
+
+def chance_of_another(posterior: jax.Array, labels: jax.Array) -> jax.Array:
+    """Summing the other classes keeps tiny chances apart, which 1 - p would round to 0."""
+    given = labels[:, None] == jnp.arange(posterior.shape[1])[None]
+    return given.any(1) * jnp.minimum(posterior.sum(1, where=~given), 1)
+
+
+def _some(where: jax.Array, num_classes: int) -> jax.Array:
+    return spread_rows(where, max(MAX_FITTED_LOGITS // num_classes, MIN_FITTED_ROWS))
 
 
 def _fit(logits: jax.Array, labels: jax.Array) -> tuple[TransitionFit, jax.Array]:
@@ -42,7 +60,7 @@ def _fit(logits: jax.Array, labels: jax.Array) -> tuple[TransitionFit, jax.Array
     given = labels[:, None] == jnp.arange(size)[None]
     counts, total = given.sum(0), jnp.sum(labels >= 0)
     rare = counts < total * min(0.5 / size, 0.05)
-    sample = _sample(labels >= 0, max(MAX_FITTED_LOGITS // size, MIN_FITTED_ROWS))
+    sample = _some(labels >= 0, size)
 
     # Right or wrong, the labels of a rare class that the model never predicts look like noise.
     # So a second fit leaves such classes out, and measures the noise among the others.
@@ -65,11 +83,3 @@ def _fit(logits: jax.Array, labels: jax.Array) -> tuple[TransitionFit, jax.Array
     expected = total * among_others.min(where=~suspect[None], initial=1)
     explained = is_clear & (counts > expected / 2) & (counts < expected * 2)
     return fit, suspect & ~explained | (counts < MIN_CLASS_SIZE)
-
-
-def _sample(fitted: jax.Array, size: int) -> jax.Array | slice:
-    """At most `size` rows, with the fitted ones first, spread evenly by Fibonacci hashing."""
-    if len(fitted) <= size:
-        return slice(None)
-    hashes = jnp.cumsum(fitted, dtype=jnp.uint32) * jnp.uint32(2654435769)
-    return jnp.lexsort((hashes, ~fitted))[:size]

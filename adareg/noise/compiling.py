@@ -1,7 +1,7 @@
 """Runs a fit with little compilation, which would otherwise take longer than the fit."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -13,24 +13,34 @@ ROW_COUNTS = (1024, 4096)  # Smaller inputs are padded to one of these, and shar
 MAX_UNOPTIMISED = 250_000  # For fewer values, optimising a program costs more than it saves.
 
 
-def call_compiled(function: Callable[..., Any], *arrays_and_fills: tuple[Any, Any]) -> Any:
-    """Calls `function` on the arrays, perhaps padded with rows of fills that it must ignore."""
+def call_compiled(function: Callable[..., Any], *arguments: Any, **static: Any) -> Any:
+    arguments = jax.device_put(arguments)  # Inside a caller's `jit`, this traces constants too.
+    if not are_concrete(arguments) or jax.default_backend() != "cpu":
+        return jax.jit(function, static_argnames=list(static))(*arguments, **static)
+    size = max(each.size for each in jax.tree.leaves(arguments))
+    return _jit_for_cpu(function, size > MAX_UNOPTIMISED, **static)(*arguments)
+
+
+def padded(*arrays_and_fills: tuple[Any, Any]) -> list[Any]:
+    """Arrays of one length, perhaps with more rows, of fills that the fit must ignore."""
     arrays = [array for array, _ in arrays_and_fills]
     extra = min((size - len(arrays[0]) for size in ROW_COUNTS if size >= len(arrays[0])), default=0)
-    if extra and all(map(is_concrete, arrays)):
-        arrays = [
-            np.concatenate([array, np.full((extra, *array.shape[1:]), fill, array.dtype)])
-            for array, fill in arrays_and_fills
-        ]
-    arrays = jax.device_put(arrays)  # Inside a caller's `jit`, this traces constants too.
-    if not all(map(is_concrete, arrays)) or jax.default_backend() != "cpu":
-        return jax.jit(function)(*arrays)
-    return _jit_for_cpu(function, arrays[0].size > MAX_UNOPTIMISED)(*arrays)
+    if not extra or not are_concrete(arrays):
+        return arrays
+    return [
+        np.concatenate([array, np.full((extra, *array.shape[1:]), fill, array.dtype)])
+        for array, fill in arrays_and_fills
+    ]
 
 
 def first_rows(array: jax.Array, count: int) -> jax.Array:
     """Drops the padding on the host, because JAX would compile a slice for every count."""
     return jax.device_put(np.asarray(array)[:count]) if is_concrete(array) else array[:count]
+
+
+def rounded_up(count: int, least: int) -> int:
+    """To a power of two, so that a static size takes few values."""
+    return max(1 << (count - 1).bit_length(), least)
 
 
 def as_array(values: Any, kind: type) -> Any:
@@ -40,9 +50,13 @@ def as_array(values: Any, kind: type) -> Any:
         return array.astype(jax.dtypes.canonicalize_dtype(kind), copy=False)
 
 
+def are_concrete(arrays: Any) -> bool:
+    return all(map(is_concrete, jax.tree.leaves(arrays)))
+
+
 @cache
-def _jit_for_cpu(function: Callable[..., Any], optimises: bool) -> Callable[..., Any]:
+def _jit_for_cpu(function: Callable[..., Any], optimises: bool, **static: Any) -> Any:
     options = {} if optimises else {"xla_backend_optimization_level": 0}
     if jax.__version__.startswith("0.10."):  # Later ones lack the option.
         options["xla_cpu_use_fusion_emitters"] = False
-    return jax.jit(function, compiler_options=options)
+    return jax.jit(partial(function, **static) if static else function, compiler_options=options)

@@ -1,4 +1,4 @@
-"""The table of noise models, and the function that checks input and runs one."""
+"""The table of noise models, and the function that runs one on all that is known of the labels."""
 
 from typing import Any
 
@@ -8,41 +8,25 @@ from jax.typing import ArrayLike
 
 from adareg.errors import InputError
 from adareg.losses import is_concrete
+from adareg.noise import arguments
+from adareg.noise.annotations import Annotations, Votes, has_label, no_label
+from adareg.noise.annotators import judge_annotators
 from adareg.noise.classes import class_noise
-from adareg.noise.compiling import as_array, call_compiled, first_rows
-from adareg.noise.estimate import NoiseEstimate, NoiseModel
+from adareg.noise.compiling import (
+    as_array,
+    call_compiled,
+    first_rows,
+    padded,
+    rounded_up,
+)
+from adareg.noise.consensus import with_votes
+from adareg.noise.estimate import BY_ROW, Annotators, NoiseEstimate, NoiseModel
 from adareg.noise.outliers import outlier_noise
+from adareg.noise.teaching import MAX_TEACHERS
+from adareg.noise.verified import with_verified
 
-
-def _transitions(heldout: Any, labels: Any, where: Any) -> NoiseEstimate:
-    if heldout.ndim != 2 or heldout.shape[1] < 2:
-        raise InputError(
-            f"Class labels need logits of shape ({len(labels)}, classes), with two classes or "
-            f"more, not {heldout.shape}. If the targets are quantities, give them as floats."
-        )
-    if labels.dtype.kind not in "biu":
-        raise InputError(f"Class labels must be integers, not {labels.dtype}. Use `astype(int)`.")
-    last = heldout.shape[1] - 1
-    if is_concrete(labels):
-        labels = np.asarray(labels)
-        problem = f"is not between 0 and {last}. Number the classes from 0, with -1 for no label"
-        _refuse((labels < -1) | (labels > last), "label", problem)
-    return _run(class_noise, heldout, as_array(labels, int), where, no_label=-1)
-
-
-def _outliers(heldout: Any, labels: Any, where: Any) -> NoiseEstimate:
-    if heldout.shape[1:] not in ((), (1,)):
-        raise InputError(
-            f"Quantities need one prediction a row, not shape {heldout.shape}. "
-            "If the labels are classes, give them as integers."
-        )
-    targets = as_array(labels, float)
-    if is_concrete(targets):
-        _refuse(np.isinf(targets), "target", f"is infinite in {targets.dtype}. Give NaN for none")
-    return _run(outlier_noise, heldout.reshape(-1), targets, where, no_label=np.nan)
-
-
-NOISE_MODELS: dict[str, NoiseModel] = {"transitions": _transitions, "outliers": _outliers}
+NOISE_MODELS: dict[str, NoiseModel] = {"transitions": class_noise, "outliers": outlier_noise}
+FEWEST_ANNOTATORS, FEWEST_TEACHERS = 16, 128  # Up to so many share one program.
 
 
 def estimate_noise(
@@ -51,20 +35,31 @@ def estimate_noise(
     *,
     model: str | NoiseModel | None = None,
     where: ArrayLike | None = None,
+    verified: ArrayLike | None = None,
+    picked: ArrayLike | None = None,
+    features: ArrayLike | None = None,
 ) -> NoiseEstimate:
     """Each row's true target, and the chance that its label is wrong, from held-out predictions.
 
     For classes, `"transitions"` fits `P(label) = softmax(a * heldout + b) @ T`, where `T[k, j]` is
     the chance that true class k is labelled j. For quantities, `"outliers"` fits the errors as a
     mixture of a narrow Student's t and a broad Cauchy. Bayes' rule then gives each posterior.
+    With several annotators, each gets a model of their own. Verified rows then teach how mistakes
+    depend on the example. docs/annotations.md explains both.
 
     Args:
         heldout: From models that never saw these rows, such as `HeldOut.predictions`: `(N, C)`
             logits, or `(N,)` or `(N, 1)` values. For probabilities, pass their logarithm.
         labels: `(N,)` integers from 0 with -1 for no label, or floats with NaN for none.
-            A class out of range is an error, or no label under `jit`.
+            For several annotators, `(N, annotators)`. Of classes that tie, the first counts as
+            the most voted. A class out of range is an error, or no label under `jit`.
         model: `"transitions"` or `"outliers"`. By default, the type of the labels decides.
         where: `(N,)`, true for the rows to fit. The others are scored, but affect only `share`.
+        verified: `(N,)` labels that are known to be true, with -1 or NaN for the other rows.
+        picked: `(N,)`, true for verified rows that were not drawn at random. The others count as
+            random unless their scores or labels belie that.
+        features: `(N, width)` numbers that are close for similar examples, such as an embedding.
+            With them, a verified row also tells of its neighbours.
 
     Returns:
         A `NoiseEstimate`, in JAX's default float type.
@@ -85,40 +80,71 @@ def estimate_noise(
         Northcutt, Jiang and Chuang, Confident Learning: Estimating Uncertainty in Dataset Labels,
         JAIR 70, 2021: judging labels by held-out predictions.
         Box and Tiao, A Bayesian Approach to Some Outlier Problems, Biometrika 55, 1968.
+        Dawid and Skene, Maximum Likelihood Estimation of Observer Error-Rates Using the EM
+        Algorithm, Applied Statistics 28, 1979.
+        Angelopoulos, Bates, Fannjiang, Jordan and Zrnic, Prediction-Powered Inference, Science
+        382, 2023.
     """
-    predictions = as_array(heldout, float)
-    given: Any = np.asarray(labels) if is_concrete(labels) else labels
-    if given.ndim != 1 or not given.size or given.dtype.kind not in "biuf":
-        raise InputError(
-            f"The labels must be a vector of numbers, not {given.dtype} of shape {given.shape}. "
-            "Give one label a row: a class from 0 or a quantity, and not several annotators' votes."
-        )
-    fitted = as_array(np.ones(len(given)) if where is None else where, bool)
-    if predictions.shape[:1] != given.shape or fitted.shape != given.shape:
-        raise InputError(
-            f"{len(given)} labels need as many held-out predictions and flags in `where`, not "
-            f"shapes {predictions.shape} and {fitted.shape}. Give one of each a row."
-        )
-    if is_concrete(predictions):
-        finite = np.isfinite(predictions).reshape(len(given), -1).all(1)
-        _refuse(~finite, "held-out prediction", "is not finite. Clip probabilities before the log")
+    heldout, labels = as_array(heldout, float), arguments.checked_labels(labels)
+    where = arguments.per_row(where, "where", bool, np.ones(len(labels)))
+    if verified is None and not (picked is None and features is None):
+        raise InputError("`picked` and `features` serve only verified rows. Give `verified` too.")
     if model is None:
-        model = "outliers" if given.dtype.kind == "f" else "transitions"
+        model = "outliers" if labels.dtype.kind == "f" else "transitions"
     if not isinstance(model, str):
-        return model(*jax.device_put((predictions, given, fitted)))
+        if labels.ndim == 2 or verified is not None:
+            raise InputError("A model of your own takes one label a row, and no verified rows.")
+        return model(*jax.device_put((heldout, labels, where)))
     if model not in NOISE_MODELS:
         raise InputError(f"There is no noise model {model!r}. Choose {' or '.join(NOISE_MODELS)}.")
-    return NOISE_MODELS[model](predictions, given, fitted)
+
+    heldout = arguments.checked_heldout(heldout, labels, are_classes=model == "transitions")
+    given = arguments.gathered(labels, verified, picked, *heldout.shape[1:] or [None])
+    estimate = estimate_from(heldout, given, where, features)
+    if given.votes is None or estimate.annotators is None:
+        return estimate
+    scores = _as_matrix(estimate.annotators.vote_score, given.votes, labels.shape)
+    return estimate._replace(annotators=estimate.annotators._replace(vote_score=scores))
 
 
-def _run(
-    model: NoiseModel, heldout: Any, labels: Any, where: Any, no_label: float
+def estimate_from(
+    heldout: Any, given: Annotations, where: Any, features: Any = None
 ) -> NoiseEstimate:
-    estimate = call_compiled(model, (heldout, 0), (labels, no_label), (where, False))
-    by_row = "prior", "posterior", "likelihood", "score"
-    return estimate._replace(**{k: first_rows(getattr(estimate, k), len(labels)) for k in by_row})
+    """For `(N, C)` logits or `(N,)` values, and labels that have been checked."""
+    count, given = len(where), arguments.typed(given, *heldout.shape[1:] or [None])
+    features = arguments.per_row(features, "features", float, np.zeros((count, 0)))
+    votes, none = given.votes, no_label(given.labels)
+    heldout, where, features, labels, verified, picked = padded(
+        *((each, 0) for each in (as_array(heldout, float), where, features)),
+        *((each, none) for each in (given.labels, given.verified)),
+        (given.picked, False),
+    )
+    given = Annotations(labels, verified, picked, votes and _padded_votes(votes))
+
+    model = NOISE_MODELS["transitions" if heldout.ndim == 2 else "outliers"]
+    estimate = call_compiled(model, heldout, labels, where)
+    if votes:
+        estimate = call_compiled(with_votes, estimate, given, where)
+    if teachers := int(has_label(verified).sum()) if is_concrete(verified) else count:
+        most = min(rounded_up(teachers, FEWEST_TEACHERS), MAX_TEACHERS)
+        known = estimate, given, where, heldout, features
+        estimate = call_compiled(with_verified, *known, most_teachers=most)
+    if votes:
+        judged = call_compiled(judge_annotators, estimate, given.votes)
+        estimate = estimate._replace(annotators=_without_padding(judged, votes))
+    by_row = {name: getattr(estimate, name) for name in BY_ROW}
+    return estimate._replace(**jax.tree.map(lambda each: first_rows(each, count), by_row))
 
 
-def _refuse(bad: np.ndarray, what: str, problem: str) -> None:
-    if bad.any():
-        raise InputError(f"The {what} of row {bad.argmax()} {problem}.")
+def _padded_votes(votes: Votes) -> Votes:
+    arrays = padded((votes.rows, 0), (votes.annotators, 0), (votes.labels, no_label(votes.labels)))
+    return Votes(*arrays, rounded_up(votes.num_annotators, FEWEST_ANNOTATORS))
+
+
+def _without_padding(judged: Annotators, votes: Votes) -> Annotators:
+    kept = jax.tree.map(lambda each: first_rows(each, votes.num_annotators), judged)
+    return kept._replace(vote_score=first_rows(judged.vote_score, len(votes.rows)))
+
+
+def _as_matrix(values: jax.Array, votes: Votes, shape: tuple[int, ...]) -> jax.Array:
+    return jax.numpy.zeros(shape, values.dtype).at[votes.rows, votes.annotators].set(values)

@@ -9,14 +9,16 @@ from jax.scipy.special import logit
 from jax.typing import ArrayLike
 
 from adareg.losses import masked_mean, require_same_shape
-from adareg.noise.compiling import as_array, call_compiled, first_rows
+from adareg.noise.compiling import as_array, call_compiled, first_rows, padded
 from adareg.noise.estimate import NoiseEstimate
+from adareg.noise.share import score_bounds
 
 ROWS_PER_BIN = 200
 MAX_BINS = 10
 TAIL = 4  # Degrees of freedom. Honest errors have heavier tails than a normal's.
 TAIL_QUARTILE = 1.3443975555  # The upper quartile of such an error's size.
 FIRST_SHARE, MAX_SHARE = 0.05, 0.5
+TOLERANCE = 0.5  # In spreads.
 
 
 def outlier_noise(heldout: jax.Array, labels: jax.Array, where: jax.Array) -> NoiseEstimate:
@@ -27,7 +29,7 @@ def outlier_noise(heldout: jax.Array, labels: jax.Array, where: jax.Array) -> No
     labelled = ~jnp.isnan(labels)
     fitted, targets = where & labelled, jnp.where(labelled, labels, heldout)
     errors, count = jnp.abs(targets - heldout), fitted.sum()
-    spread = _spread(targets, fitted)
+    _, spread = centre_and_spread(targets, fitted)
 
     # Bins of equal size along the prediction. Spare bins lie beyond the last, and repeat it.
     num_bins = jnp.clip(count // ROWS_PER_BIN, 1, MAX_BINS)
@@ -44,7 +46,8 @@ def outlier_noise(heldout: jax.Array, labels: jax.Array, where: jax.Array) -> No
     _, sorted_errors, order = jax.lax.sort((bins, errors[order], order), num_keys=2)
     sorted_errors = jnp.where(fitted[order], sorted_errors, 0)
 
-    def refine(_: int, log_odds: jax.Array) -> jax.Array:
+    def refine(step: int, state: tuple) -> tuple[jax.Array, jax.Array]:
+        log_odds, _ = state
         right = fitted * jax.nn.sigmoid(-log_odds)
         below = jnp.cumsum(jnp.append(0, right[order]))
         # The upper quartile, unlike the median, survives targets that are mostly zero.
@@ -55,13 +58,23 @@ def outlier_noise(heldout: jax.Array, labels: jax.Array, where: jax.Array) -> No
         broad = jnp.maximum(2 * spread, 4 * narrow)
         wrong = jnp.sum(jax.nn.sigmoid(log_odds), where=fitted)
         share = jnp.minimum((wrong + 0.1) / (count + 1), MAX_SHARE)
-        return log_student(errors, 1, broad) - log_student(errors, TAIL, narrow) + logit(share)
+        log_ratio = log_student(errors, 1, broad) - log_student(errors, TAIL, narrow)
+        return log_ratio + logit(share), narrow
 
-    log_odds = jax.lax.fori_loop(0, 50, refine, jnp.full_like(errors, logit(FIRST_SHARE)))
+    start = jnp.full_like(errors, logit(FIRST_SHARE)), errors
+    log_odds, narrow = jax.lax.fori_loop(0, 50, refine, start)
     log_odds = jnp.where(labelled, log_odds, -jnp.inf)
     wrong, right = jax.nn.sigmoid(log_odds), jax.nn.sigmoid(-log_odds)
     posterior = wrong * heldout + right * targets
-    return NoiseEstimate(heldout, posterior, right, wrong, masked_mean(wrong, labelled))
+    reach = TOLERANCE * spread / narrow
+    predicts = reach * (reach**2 + 6) / (reach**2 + 4) ** 1.5  # P(|t| < reach), at this TAIL.
+    return NoiseEstimate(
+        *(heldout, posterior, right, wrong, masked_mean(wrong, labelled)),
+        share_interval=score_bounds(wrong, labelled),
+        confidence=jnp.where(labelled, right + wrong * predicts, predicts),
+        priority=jnp.where(labelled, wrong, 1 - predicts),
+        tolerance=TOLERANCE * spread,
+    )
 
 
 def contamination(log_ratio: ArrayLike, where: ArrayLike | None = None) -> jax.Array:
@@ -72,7 +85,9 @@ def contamination(log_ratio: ArrayLike, where: ArrayLike | None = None) -> jax.A
     ratios = as_array(log_ratio, float)
     fitted = as_array(np.ones(ratios.shape) if where is None else where, bool)
     require_same_shape(log_ratio=ratios, where=fitted)
-    return first_rows(call_compiled(_contamination, (ratios, 0), (fitted, False)), len(ratios))
+    return first_rows(
+        call_compiled(_contamination, *padded((ratios, 0), (fitted, False))), len(ratios)
+    )
 
 
 def _contamination(log_ratio: jax.Array, where: jax.Array) -> jax.Array:
@@ -91,13 +106,13 @@ def log_student(values: ArrayLike, freedom: int, scale: ArrayLike) -> jax.Array:
     return constant - (freedom + 1) / 2 * jax.nn.softplus(log_squares) - jnp.log(scale)
 
 
-def _spread(targets: jax.Array, fitted: jax.Array) -> jax.Array:
-    """The mean distance from the median, to which a far value adds no more than a near one."""
+def centre_and_spread(targets: jax.Array, fitted: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The median, and the mean distance from it, to which a wild value adds little."""
     ascending = jnp.sort(jnp.where(fitted, targets, jnp.inf))
     low, median, high = _quantile(ascending, jnp.array([0.2, 0.5, 0.8]) * (fitted.sum() - 1))
     reach = jnp.where(high > low, 3 * (high - low), jnp.inf)
     spread = masked_mean(jnp.minimum(jnp.abs(targets - median), reach), fitted)
-    return jnp.where(spread > 0, spread, 1)
+    return jnp.where(fitted.any(), median, 0), jnp.where(spread > 0, spread, 1)
 
 
 def _quantile(ascending: jax.Array, position: jax.Array) -> jax.Array:

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import jax
@@ -11,6 +11,7 @@ from adareg.errors import InputError
 from adareg.heldout import HeldOut
 from adareg.methods import Context
 from adareg.networks import named_weights
+from adareg.noise import NoiseEstimate
 from adareg.pipeline.auditing import audit_rows
 from adareg.pipeline.folds import on_network_scale, train_folds
 from adareg.pipeline.job import Job, read_job
@@ -30,6 +31,8 @@ def fit(
     test: Any = None,
     heldout: Any = None,
     corrections: str | os.PathLike[str] | None = None,
+    verified: Any = None,
+    votes: Any = None,
     resume: bool = False,
     overwrite: bool = False,
     **options: Any,
@@ -43,7 +46,13 @@ def fit(
         test: Labelled data to measure the chosen model on: a path, a data frame or `(x, y)`.
         heldout: Held-out predictions to use instead of training folds: an earlier run's folder,
             a file, a `HeldOut`, a data frame or an array.
-        corrections: A rows.csv of this data, whose labels replace the data's own.
+        corrections: A rows.csv of this data. Its corrected and confirmed rows count as verified.
+        verified: Labels that are known to be true: a file or a data frame with `row` (or the `id`
+            column) and `label`, a dict from rows (or ids) to labels, or a label for each row, with
+            None, NaN or -1 for most. A boolean mask says that those labels are right as they are.
+        votes: Several annotators' labels: a file or a data frame with `row` (or the `id` column),
+            `annotator` and `label`, or an array or a data frame with a column for each annotator.
+            `target` may then be left out.
         resume: Go on with the interrupted run in `out`.
         overwrite: Replace the run in `out`.
         **options: Any setting in docs/settings.md, such as `method="adaflood"` or
@@ -51,6 +60,7 @@ def fit(
             others. `model` may be a Linen module, or a function from `nnx.Rngs` to an NNX module.
     """
     options |= {"out": out, "test": test, "heldout": heldout, "corrections": corrections}
+    options |= {"verified": verified, "votes": votes}
     job = read_job("fit", data, target=target, resume=resume, overwrite=overwrite, **options)
     with open_workspace(job) as workspace:
         if workspace.finished:
@@ -59,14 +69,15 @@ def fit(
         predictions = _held_out(job, workspace, 2 / 3 if job.rounds[-1].is_plain else 1 / 3)
         context = context_of(dataset, predictions)
         search = run_search(job, context, workspace.checkpoints)
-        audited = audit_rows(dataset, context, predictions) if job.audits else None
+        audited = audit_rows(job, context, predictions) if job.audits else None
         results, warnings, reliability = measure_search(job, search)
 
         weights = jax.device_get(named_weights(search.chosen.result.variables))
         model = Model(dataset.task, dataset.domain, architecture, weights, search.sharpness)
-        metrics, rows = metrics_of(job, results, audited, warnings), audited and audited.table
+        metrics = metrics_of(job, results, audited, warnings)
+        rows, tables = (audited.table, audited.others) if audited else (None, {})
         history = [each.result.history for each in search.tried]
-        run = Run(metrics, history, predictions, None, model, workspace.plan, rows)
+        run = Run(metrics, history, predictions, None, model, workspace.plan, rows, tables)
         return workspace.finish(run, audited, reliability)
 
 
@@ -77,6 +88,8 @@ def audit(
     out: str | os.PathLike[str] | None = None,
     heldout: Any = None,
     corrections: str | os.PathLike[str] | None = None,
+    verified: Any = None,
+    votes: Any = None,
     resume: bool = False,
     overwrite: bool = False,
     **options: Any,
@@ -88,14 +101,17 @@ def audit(
     if "test" in options:
         raise InputError("There is no option 'test', because an audit keeps no model. Use `fit`.")
     options |= {"out": out, "heldout": heldout, "corrections": corrections}
+    options |= {"verified": verified, "votes": votes}
     job = read_job("audit", data, target=target, resume=resume, overwrite=overwrite, **options)
     with open_workspace(job) as workspace:
         if workspace.finished:
             return workspace.finished
         dataset, predictions = job.dataset, _held_out(job, workspace, time_share=1)
-        audited = audit_rows(dataset, context_of(dataset, predictions), predictions)
+        audited = audit_rows(job, context_of(dataset, predictions), predictions)
         metrics = metrics_of(job, {}, audited)
-        run = Run(metrics, [], predictions, None, None, workspace.plan, audited.table)
+        run = Run(
+            metrics, [], predictions, None, None, workspace.plan, audited.table, audited.others
+        )
         bins = dataset.task.reliability(audited.outputs, dataset.targets.exact[dataset.rows])
         return workspace.finish(run, audited, (bins, "held-out"))
 
@@ -103,12 +119,22 @@ def audit(
 def context_of(dataset: Dataset, heldout: HeldOut | None) -> Context:
     """The noise model is fitted to training rows alone, so validation labels steer no target."""
     task, targets = dataset.task, dataset.targets
-    context = Context(task, targets.encoded, targets.training_rows, dataset.domain.can_mix)
+    verified = dataset.labelling.verified if dataset.labelling.verified.any() else None
+    rows, can_mix = targets.training_rows, dataset.domain.can_mix
+    context = Context(task, targets.encoded, rows, can_mix, verified=verified)
     if heldout is None:
         return context
     outputs = on_network_scale(heldout, dataset)
-    estimate = partial(task.estimate_noise, outputs, targets)
-    return replace(context, predictions=outputs, estimate=cache(lambda: jax.device_get(estimate())))
+
+    @cache
+    def estimate() -> NoiseEstimate:
+        if targets.annotations is None:
+            return jax.device_get(task.estimate_noise(outputs, targets))
+        source, inputs = dataset.source, dataset.examples.inputs
+        features = None if verified is None else dataset.domain.embedding(source, inputs)
+        return jax.device_get(task.estimate_from_annotations(outputs, targets, features))
+
+    return replace(context, predictions=outputs, estimate=estimate)
 
 
 def _held_out(job: Job, workspace: Workspace, time_share: float) -> Any:

@@ -13,6 +13,7 @@ from adareg.networks import Network, Variables, predict
 from adareg.pipeline.comparison import compare
 from adareg.pipeline.prepare import Dataset
 from adareg.tasks import Targets, Task
+from adareg.tasks.labels import usual_targets
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,10 @@ class Split:
     groups: np.ndarray  # Of those rows.
 
     @classmethod
-    def validation(cls, dataset: Dataset) -> Self:
-        targets = dataset.targets._replace(rows=dataset.validation_rows, warnings=())
+    def validation(cls, dataset: Dataset, rows: np.ndarray | None = None) -> Self:
+        """By default, of all the validation rows."""
+        rows = dataset.validation_rows if rows is None else rows
+        targets = dataset.targets._replace(rows=rows, warnings=())
         groups = dataset.groups[targets.rows]
         return cls("validation", dataset.task, dataset.examples.inputs, targets, groups)
 
@@ -38,6 +41,8 @@ class Split:
         names = [labels.column, asked_for, source.target]
         if labels.column == dataset.source.target:
             names.reverse()
+        if labels.column not in dataset.source.table:  # The labels came from votes.
+            names += usual_targets(source.table)
         column = next((name for name in names if name and name in source.table), labels.column)
         targets = dataset.task.encode(labels.read_like(source.table, column))
         if not len(targets.rows):

@@ -3,6 +3,7 @@
 import warnings
 import zipfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib import format as npy
 
-from adareg.config import ReadOptions
+from adareg.config import ColumnOptions, ReadOptions
 from adareg.errors import DataWarning, InputError, counted
 from adareg.files import atomic_path
 from adareg.io import Source, write_csv
@@ -18,12 +19,14 @@ from adareg.io.arrays import read_npz
 from adareg.io.opening import open_source
 from adareg.io.streaming import Array, blocks
 from adareg.pipeline import store as files
-from adareg.pipeline.corrections import flagged_lines, read_corrections
+from adareg.pipeline.labelling.corrections import read_corrections
 from adareg.tasks import TASKS
 from adareg.tasks.classes import LABEL_TYPES
 
 
-def export(folder: Path, data: str, out: Path) -> tuple[int, int, int]:
+def export(
+    folder: Path, data: str, out: Path, keep_spellings: bool = False
+) -> tuple[int, int, int]:
     """Returns how many rows were written, left out and corrected. A corrected row is kept."""
     manifest = files.read_manifest(folder)
     metrics = files.read_json(files.locate(folder, files.METRICS))
@@ -35,44 +38,58 @@ def export(folder: Path, data: str, out: Path) -> tuple[int, int, int]:
     suffix = ".csv" if as_table else ".npz"
     if out.suffix.lower() != suffix:
         raise InputError(f"{data} is exported as {suffix}. Give an --out that ends so.")
-    if len(table) != metrics["rows"]["all"]:
+    ids = tuple(manifest["settings"]["id"])
+    if len(table) != metrics["rows"]["all"] and not ids:
         raise InputError(
             f"{data} has {len(table):,} rows, but the run had {metrics['rows']['all']:,}. "
             "Give the file that the run was made from."
         )
-    given, column = TASKS[task].stored_labels(table, target), target["column"]
-    lines, rows, labels = read_corrections(files.locate(folder, files.ROWS), source, given)
-    if absent := len(table) - len(rows):
+    kind, column, is_voted = TASKS[task], target["column"], target.get("voted", False)
+    if is_voted:
+        given = kind.label_type(table, column, kind.label_type.blank(len(table)))
+    else:
+        given = kind.stored_labels(table, target)
+    options = ColumnOptions(id=ids, keep_spellings=keep_spellings)
+    found = read_corrections(files.locate(folder, files.ROWS), source, given, options)
+    for message in found.labels.warnings:
+        warnings.warn(message, DataWarning, stacklevel=2)
+    if absent := len(table) - len(found.rows):
         message = f"rows.csv has no line for {counted(absent, 'row')}, which stay in the export."
         warnings.warn(f"{message} To leave a row out, flag it.", DataWarning, stacklevel=2)
-    changed, keep = labels.differs_from(given), np.ones(len(table), bool)
-    keep[rows] = ~flagged_lines(lines)
-    keep |= changed
-    keep &= ~(changed & pd.isna(labels.values))  # An emptied label takes its row out.
-    changed &= keep
+    # Where the data has no label, rows.csv has the most voted one.
+    taken = found.edited | found.confirmed | pd.isna(given.values[found.rows])
+    values, keep = given.values.copy(), np.ones(len(table), bool)
+    values[found.rows[taken]] = found.labels.values[taken]
+    is_emptied = found.edited & pd.isna(found.labels.values)
+    keep[found.rows] = (~found.flagged | found.edited | found.confirmed) & ~is_emptied
+    labels = replace(given, values=values)
+    changed = labels.differ_from(given.values) & keep
 
     out.parent.mkdir(parents=True, exist_ok=True)
     if as_table:
-        cells = table.cells.astype({column: object})
+        cells = table.cells.assign(**{column: None} if is_voted else {}).astype({column: object})
         cells.loc[changed, column] = labels.as_cells(changed)
         write_csv(out, cells[keep], separator=";" if table.layout.get("separator") == ";" else ",")
     else:
         arrays: dict[str, Any] = dict(_arrays(source, data, column))
         column = column if column in arrays else "y"
         as_label = LABEL_TYPES[target["classes"]["label_type"]] if "classes" in target else float
-        values = arrays[column].reshape(-1).tolist()
+        if is_voted:  # An array cannot hold a gap.
+            keep, arrays[column] = changed, np.full(len(table), as_label(values[changed][0]))
+        written = arrays[column].reshape(-1).tolist()
         for row in np.flatnonzero(changed).tolist():
-            values[row] = _converted(as_label, labels.values[row], row)
-        arrays[column] = np.reshape(values, arrays[column].shape)
+            written[row] = _converted(as_label, values[row], row)
+        arrays[column] = np.reshape(written, arrays[column].shape)
         _write_npz(out, arrays, keep)
-    return int(keep.sum()), int((~keep).sum()), int(changed.sum())
+    return int(keep.sum()), int((~keep).sum()), int(np.sum(keep[found.rows] & found.edited))
 
 
 def _arrays(source: Source, data: str, column: str) -> Mapping[str, Array]:
     if source.table.layout["format"] == "arrays":
         return read_npz(Path(data))
     assert source.array is not None
-    return {"x": source.array, "y": np.array(source.table.cells[column].tolist())}
+    labels = {"y": np.array(source.table.cells[column].tolist())} if column in source.table else {}
+    return {"x": source.array, **labels}
 
 
 def _write_npz(path: Path, arrays: Mapping[str, Array], keep: np.ndarray) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from adareg.errors import InputError, listed
 from adareg.heldout import HeldOut
 from adareg.io import Table, read_table, table_from_frame
-from adareg.pipeline.corrections import row_numbers
+from adareg.pipeline.labelling.matching import row_numbers
 from adareg.pipeline.prepare import Dataset
 from adareg.pipeline.store import HELDOUT, MANIFEST, locate, read_manifest
 
@@ -49,12 +49,20 @@ def was_retrained(given: Any) -> bool:
 
 
 def _checked(heldout: HeldOut, name: str, dataset: Dataset) -> HeldOut:
-    if (heldout.fingerprint, heldout.task) != (dataset.fingerprint, dataset.task.name):
+    # Predictions from before any label was corrected are as held out as they ever were.
+    is_same = heldout.fingerprint == dataset.fingerprint or (
+        dataset.labelling.verified.any() and heldout.fingerprint == dataset.original_fingerprint()
+    )
+    if not is_same or heldout.task != dataset.task.name:
         raise InputError(
             f"The held-out predictions in {name} were made for other data: the rows, their order, "
             f"the features, the labels or the task differ from {dataset.source.name}. "
             "Leave out --heldout to make new ones."
         )
+    if len(absent := np.setdiff1d(dataset.rows, heldout.ids)) and len(heldout.ids) != len(
+        dataset.groups
+    ):
+        raise InputError(f"{name} has no prediction for row {absent[0]}. Leave out --heldout.")
     if len(heldout.ids) != len(dataset.groups):
         return heldout
     return replace(heldout, ids=np.arange(len(heldout.ids), dtype=np.int32))  # Ids are rows here.
@@ -88,7 +96,11 @@ def _from_array(values: np.ndarray, name: str, dataset: Dataset) -> HeldOut:
             f"{name} holds {values.dtype} of shape {values.shape}, but {dataset.source.name} "
             f"needs numbers of shape ({counts[0]}, {width}){order}."
         )
-    values = (values if len(values) == len(rows) else values[rows]).reshape(len(rows), width)
+    values = values.reshape(len(values), width)
+    if len(values) > len(rows):  # Rows without a label may have predictions, or placeholders.
+        is_in_range = (values >= min(values[rows].min(), 0)) & (values < np.inf)
+        rows = np.union1d(rows, np.flatnonzero(is_in_range.all(axis=1) & values.any(axis=1)))
+        values = values[rows]
     if not (usable := (values < np.inf).all(axis=1) & np.isfinite(values).any(axis=1)).all():
         raise InputError(
             f"{name} has no usable prediction for row {rows[usable.argmin()]}. "

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from adareg.batching import as_batcher
-from adareg.config import Config, check_choice
+from adareg.config import ColumnOptions, Config, check_choice
 from adareg.domains import choose_domain
 from adareg.errors import InputError
 from adareg.heldout import HeldOut
@@ -16,12 +16,13 @@ from adareg.methods.rounds import Round, check_method, plan_rounds, unused_setti
 from adareg.pipeline.evaluation import Split
 from adareg.pipeline.folds import auxiliary_models
 from adareg.pipeline.given_heldout import given_heldout, was_retrained
+from adareg.pipeline.labelling import Ballots, has_target, read_ballots, read_labelling
 from adareg.pipeline.prepare import Dataset, prepare
 from adareg.pipeline.recipe import Recipe
 from adareg.pipeline.store import Destination
 from adareg.tasks import TASKS
 from adareg.tasks.detection import detect_task
-from adareg.tasks.labels import find_target
+from adareg.tasks.labels import find_target, usual_targets
 from adareg.training import Deadline, hosts
 
 TRAINING_SHARE = 0.9  # Of a time budget. The rest is for measuring and writing.
@@ -75,12 +76,23 @@ def _read(command: str, data: Any, config: Config) -> Job:
     source = open_source(data, config.reading, target if column is None else None)
     source, test_source = source.for_target(column), _open_test(source, config)
     columns = replace(config.columns, task=config.columns.task or source.task)
+    ballots = read_ballots(source.table, column, columns)
+    voted = ballots if not has_target(source, column) else None
+    # Beside votes, such a column is no target unless it is named, but as a feature it would leak.
+    named = (*columns.ignore, *columns.id, *columns.annotators, columns.group)
+    unnamed = [name for name in usual_targets(source.table) if voted and name not in named]
+    columns = replace(columns, ignore=(*columns.ignore, *unnamed))
     config = config._replace(columns=columns, run=run)
     domain, family = choose_domain(source, config)
-    task = TASKS[columns.task or detect_task(source, find_target(source, column), columns)]
+    task = TASKS[columns.task or _detected_task(source, column, voted, columns)]
     rounds = plan_rounds(task, config) if command == "fit" else []
 
-    dataset = prepare(source, column, task, domain, family, config, validate=bool(rounds))
+    labelling = read_labelling(source, column, task, ballots, columns)
+    labelling.notes.extend(
+        f"Left out column {name!r}, as the votes give the labels. To judge it, give it as --target."
+        for name in unnamed
+    )
+    dataset = prepare(source, labelling, task, domain, family, config, validate=bool(rounds))
     given = given_heldout(config.heldout.heldout, dataset)
     auxiliary_models(dataset, config.heldout)  # Refuses unsuitable ones before any work.
     required = [m for each in rounds if not each.extends_best for m in each.methods]
@@ -92,6 +104,14 @@ def _read(command: str, data: Any, config: Config) -> Job:
     return job
 
 
+def _detected_task(
+    source: Source, target: str | None, voted: Ballots | None, options: ColumnOptions
+) -> str:
+    if voted:
+        return detect_task(Source(voted.table), voted.column, options)
+    return detect_task(source, find_target(source, target), options)
+
+
 def _destination(data: Any, config: Config) -> Destination | None:
     options = config.run
     if options.out is None:
@@ -100,8 +120,10 @@ def _destination(data: Any, config: Config) -> Destination | None:
         return None
     destination = Destination(Path(options.out), options.resume, options.overwrite)
     if hosts.is_writer():
-        inputs = (data, config.heldout.heldout, config.columns.corrections)
-        destination.check(Path(each) for each in inputs if isinstance(each, str | os.PathLike))
+        columns = config.columns
+        inputs = data, config.heldout.heldout, columns.corrections, columns.votes, columns.verified
+        paths = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
+        destination.check(paths, has_votes=columns.votes is not None or bool(columns.annotators))
     return destination
 
 
@@ -132,6 +154,8 @@ def _remark_on_settings(job: Job) -> None:
         reasons = {each.name: "an audit chooses no model" for each in config.methods.changed()}
     if not job.trains_folds:
         reasons |= dict.fromkeys(("folds", "auxiliary"), "this run trains no folds")
+    if dataset.labels.annotations is None or dataset.labels.compared_as != "category":
+        reasons["keep_spellings"] = "no votes, corrections or verified rows name classes"
     if config.training.optimiser is not None:
         reasons["learning_rate"] = "`optimiser` has its own rate"
     dataset.warnings.extend(

@@ -7,8 +7,8 @@ from typing import Any
 import jax
 
 from adareg.files import fingerprint
-from adareg.pipeline.corrections import source_fingerprint
 from adareg.pipeline.job import Job
+from adareg.pipeline.labelling.corrections import source_fingerprint
 from adareg.pipeline.own_code import code_digests, digest
 from adareg.training import hosts
 
@@ -21,6 +21,7 @@ def plan_of(job: Job) -> dict[str, Any]:
         "command": job.command,
         "adareg": _version(),
         "data": digest(data.fingerprint, split, order, job.test.fingerprint() if job.test else ""),
+        "annotations": _annotation_digests(job),
         "network": data.family.fingerprint(config.reading.image_size),
         "code": code_digests(job) if job.destination else None,
         "source": source_fingerprint(data.source, data.labels.column),
@@ -30,10 +31,22 @@ def plan_of(job: Job) -> dict[str, Any]:
         "layout": data.source.table.layout,
     }
     if jax.process_count() > 1:
-        shared = {name: plan[name] for name in ("adareg", "command", "data", "network", "code")}
+        shared = {
+            name: plan[name]
+            for name in ("adareg", "command", "data", "network", "code", "annotations")
+        }
         more = asdict(config.devices) | {"out": job.destination is not None}
         hosts.require_agreement(shared | config.record() | more)
     return plan
+
+
+def _annotation_digests(job: Job) -> list[str | None]:
+    """Of the votes and verified rows, and of the rows that corrections vouch for."""
+    labelling, known = job.dataset.labelling, job.dataset.targets.annotations
+    own = labelling.verified & ~labelling.corrected
+    arrays = [own, labelling.maybe_random, *jax.tree.leaves(known and (known.labels, known.votes))]
+    has_any = own.any() or labelling.annotators
+    return [fingerprint(arrays) if has_any else None, fingerprint([labelling.corrected])]
 
 
 def _version() -> str:

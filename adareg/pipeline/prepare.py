@@ -1,7 +1,7 @@
 """Turns a source into examples: checked, split and encoded. An example's id is its row."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from adareg.config import Config
 from adareg.domains import Domain, Family, Intake, fit_domain
 from adareg.errors import InputError
 from adareg.io import Source
-from adareg.pipeline.corrections import corrected
+from adareg.pipeline.labelling import Labelling
 from adareg.pipeline.validation import validation_mask
 from adareg.tasks import Labels, Targets, Task
 from adareg.training import Examples
@@ -18,7 +18,7 @@ from adareg.training import Examples
 @dataclass(frozen=True)
 class Dataset:
     source: Source
-    labels: Labels
+    labelling: Labelling
     family: Family
     task: Task
     domain: Domain
@@ -27,8 +27,13 @@ class Dataset:
     groups: np.ndarray
     validation_rows: np.ndarray
     fingerprint: str
+    original_fingerprint: Callable[[], str]  # Without the corrections and verified labels.
     notes: list[str]
     warnings: list[str]
+
+    @property
+    def labels(self) -> Labels:
+        return self.labelling.labels
 
     @property
     def rows(self) -> np.ndarray:
@@ -42,7 +47,7 @@ class Dataset:
 
 def prepare(
     source: Source,
-    target: str | None,
+    labelling: Labelling,
     task_type: type[Task],
     domain_type: type[Domain],
     family: Family,
@@ -50,7 +55,7 @@ def prepare(
     validate: bool,
 ) -> Dataset:
     """Without `validate`, only rows that the user names are set aside."""
-    labels, notes = _read_labels(source, target, task_type, config)
+    labels, notes = labelling.labels, labelling.notes
     rows, warnings = labels.rows, [*labels.warnings, *labels.check()]
 
     intake = Intake(source, labels, family, config)
@@ -58,7 +63,7 @@ def prepare(
     intake = intake._replace(columns=tuple(columns))
     groups, on_groups = domain_type.groups(intake)
     time = None if domain_type.is_sequential else config.columns.time
-    aside = validation_mask(labels, groups, time, config, validate, warnings)
+    aside = validation_mask(source.table, labelling, groups, time, config, validate, warnings)
     if domain_type.is_sequential and np.isin(groups[rows[aside]], groups[rows[~aside]]).any():
         raise InputError("`validation` holds part of a sequence. Give whole sequences.")
 
@@ -69,7 +74,7 @@ def prepare(
         raise InputError(f"{source.name} has no row {unknown[0]} with a label. Check `watch`.")
     return Dataset(
         source=source,
-        labels=labels,
+        labelling=labelling,
         family=family,
         task=task,
         domain=domain,
@@ -78,21 +83,7 @@ def prepare(
         groups=groups,
         validation_rows=rows[aside],
         fingerprint=domain.fingerprint(intake, targets),
+        original_fingerprint=lambda: domain.fingerprint(intake, task.encode(labelling.original)),
         notes=[*notes, *source.table.notes, *on_columns, *on_groups, *domain.notes(intake)],
         warnings=[*warnings, *task.warnings(targets, config), *domain.warnings(intake)],
     )
-
-
-def _read_labels(
-    source: Source, target: str | None, task_type: type[Task], config: Config
-) -> tuple[Labels, list[str]]:
-    """With any corrections, and a note on those."""
-    options = config.columns
-    labels, notes = task_type.read(source, target, options), list[str]()
-    if options.corrections is not None:
-        labels, notes = corrected(labels, Path(options.corrections), source)
-    for name in (*options.ignore, *options.id, *filter(None, (options.group, options.time))):
-        source.table.require(name)
-        if name == labels.column and labels.are_cells:
-            raise InputError(f"{name!r} is the target, so no other flag can name it.")
-    return labels, notes

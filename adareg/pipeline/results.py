@@ -21,7 +21,7 @@ def metrics_of(
     job: Job, results: dict[str, Any], audited: AuditedRows | None, warnings: Sequence[str] = ()
 ) -> dict[str, Any]:
     late = [BUDGET_WARNING] * job.deadline.has_cut.is_set()
-    of_audit = audited.details.warnings if audited else ()
+    of_audit = audited.warnings if audited else ()
     return {
         "command": job.command,
         **about_data(job),
@@ -40,6 +40,7 @@ def about_data(job: Job) -> dict[str, Any]:
         "target": {
             "column": labels.column,
             "unlabelled": [*labels.markers],
+            **({} if labels.column in data.source.table else {"voted": True}),
             **data.task.about_target(),
         },
         "rows": {
@@ -53,9 +54,9 @@ def about_data(job: Job) -> dict[str, Any]:
 
 def measure_search(job: Job, search: Search) -> tuple[dict[str, Any], list[str], Any]:
     """The search's entries, its warnings, and the chosen model's reliability for the report."""
-    tried, chosen, plain, sharpness, by_loss = search
-    validation, test, metric = Split.validation(job.dataset), job.test, job.recipe.metric
-    judge = test or validation
+    tried, chosen, plain, sharpness, by_loss, judges = search
+    validation, test, metric = Split.validation(job.dataset, judges), job.test, job.recipe.metric
+    judge, are_verified = test or validation, job.dataset.labelling.verified[judges].all()
 
     def judged(each: Tried) -> np.ndarray:
         return (
@@ -71,6 +72,7 @@ def measure_search(job: Job, search: Search) -> tuple[dict[str, Any], list[str],
         "settings": chosen.candidate.settings,
         "metric": metric,
         "chosen_by": "likelihood" if by_loss else metric,
+        "chosen_on": "verified" if are_verified else "validation",
         "validation": validation.measure(sharpness * chosen.validated),
         **({"test": test.measure(outputs)} if test else {}),
         "search": [_entry(each, search, validation) for each in tried],
@@ -78,6 +80,8 @@ def measure_search(job: Job, search: Search) -> tuple[dict[str, Any], list[str],
     if plain and plain is not chosen and not plain.result.diverged:
         theirs, candidates = judged(plain), 1 if test else len(tried) - 1
         comparison = judge.compare(outputs, theirs, metric, candidates)
+        if job.dataset.labelling.maybe_random.any() and not (test or are_verified):
+            comparison["verdict"] = "unfair"  # Unlearning the labels' mistakes would count as harm.
         results["versus_plain"] = comparison | {"plain": judge.measure(theirs)}
     warnings = [*judge.targets.warnings, *_training_warnings(search, job.recipe.schedule.epochs)]
     return results, warnings, (job.dataset.task.reliability(outputs, judge.exact), judge.name)

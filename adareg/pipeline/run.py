@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,14 +15,14 @@ from adareg.config import ReadOptions
 from adareg.errors import DataWarning, InputError
 from adareg.files import read_arrays, write_arrays, write_json
 from adareg.heldout import HeldOut
-from adareg.io import Source, read_table, write_csv
+from adareg.io import Source, write_csv
 from adareg.io.opening import open_source
 from adareg.io.tables.names import unique_names
 from adareg.pipeline import store as files
-from adareg.pipeline.corrections import flagged_lines
 from adareg.pipeline.model import Model
+from adareg.pipeline.stored_tables import read_stored_table
 from adareg.pipeline.summary import as_text
-from adareg.tasks import TASKS, Predictions
+from adareg.tasks import Predictions
 from adareg.tasks.classes import Classes
 
 WEIGHTS_FORMAT = "adareg-weights"
@@ -46,6 +46,7 @@ class Run:
     _model: Model | None
     _plan: dict[str, Any]
     _rows: pd.DataFrame | Callable[[], pd.DataFrame] | None
+    _tables: Mapping[str, pd.DataFrame | Callable[[], pd.DataFrame]] | None = None  # By file.
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -53,6 +54,26 @@ class Run:
         if self._rows is None:
             raise InputError("This run did not check its labels. Fit without --no-audit.")
         return self._rows if isinstance(self._rows, pd.DataFrame) else self._rows()
+
+    @cached_property
+    def annotators(self) -> pd.DataFrame:
+        """With votes, each annotator's accuracy and its interval, as in annotators.csv."""
+        return self._table(files.ANNOTATORS)
+
+    @cached_property
+    def confusions(self) -> pd.DataFrame:
+        """With votes, what each annotator calls each true class, as in confusions.csv."""
+        return self._table(files.CONFUSIONS)
+
+    @cached_property
+    def vote_scores(self) -> pd.DataFrame:
+        """With votes, the chance that each is wrong, as in vote_scores.csv."""
+        return self._table(files.VOTES)
+
+    @cached_property
+    def to_verify(self) -> pd.DataFrame:
+        """Random rows, as in to_verify.csv. Fill in their `label`, and give it as `verified`."""
+        return self._table(files.TO_VERIFY)
 
     @property
     def classes(self) -> np.ndarray | None:
@@ -101,6 +122,11 @@ class Run:
             raise InputError("An audit keeps no model. Train one with `adareg fit`.")
         return self._model
 
+    def _table(self, name: str) -> pd.DataFrame:
+        if (table := (self._tables or {}).get(name)) is None:
+            raise InputError(f"This run has no {name}. docs/runs.md says which runs have one.")
+        return table if isinstance(table, pd.DataFrame) else table()
+
     def _open(self, data: Any, given: dict[str, Any]) -> Source:
         options = {name: value for name, value in given.items() if value is not None}
         by_position = self._plan["layout"].get("header") is False
@@ -141,6 +167,8 @@ def save(run: Run, folder: Path) -> None:
         run.heldout.save(folder / files.HELDOUT)
     if run._rows is not None:
         write_csv(folder / files.ROWS, run.rows)
+    for name in run._tables or ():
+        write_csv(folder / name, run._table(name))
 
 
 def load(path: str | os.PathLike[str], *, model: Any = None) -> Run:
@@ -166,23 +194,7 @@ def load(path: str | os.PathLike[str], *, model: Any = None) -> Run:
         history = files.read_json(paths[files.HISTORY]) if paths[files.HISTORY].exists() else []
     has_heldout = files.HELDOUT in paths and paths[files.HELDOUT].exists()
     heldout = HeldOut.load(paths[files.HELDOUT]) if has_heldout else None
-    rows = partial(_read_rows, folder, metrics["target"]) if files.ROWS in paths else None
-    return Run(metrics, history, heldout, folder, trained, manifest, rows)
-
-
-def _read_rows(folder: Path, target: dict[str, Any]) -> pd.DataFrame:
-    """With any corrections that the user has made. Their own columns stay text, as written."""
-    table = read_table(files.locate(folder, files.ROWS))
-    kind = TASKS[files.read_json(files.locate(folder, files.METRICS))["task"]]
-
-    def targets(name: str) -> Any:
-        labels = kind.stored_labels(table, target | {"column": name, "unlabelled": ()})
-        return labels.as_stored(target)
-
-    return table.cells.assign(
-        row=table.values("row", "number").astype(int),
-        label=targets("label"),
-        suggested=targets("suggested"),
-        score=table.values("score", "number"),
-        flagged=flagged_lines(table),
-    )
+    names = {files.ROWS, files.TO_VERIFY, *files.OF_VOTES} & paths.keys()
+    tables = {name: partial(read_stored_table, folder, name, metrics) for name in names}
+    rows = tables.pop(files.ROWS, None)
+    return Run(metrics, history, heldout, folder, trained, manifest, rows, tables)

@@ -11,17 +11,19 @@ import numpy as np
 
 from adareg.errors import InputError
 from adareg.methods import Context
+from adareg.methods.emphasis import Emphasis
 from adareg.methods.rounds import Candidate, Round, candidates
 from adareg.networks import Variables
 from adareg.pipeline.evaluation import Split
 from adareg.pipeline.job import Job
+from adareg.pipeline.validation import MIN_CHOOSING_ROWS
 from adareg.training import Checkpoints, Deadline, Result, Schedule, Trial, train
 
 
 class Tried(NamedTuple):
     candidate: Candidate
     result: Result
-    validated: np.ndarray  # Its outputs on the validation rows.
+    validated: np.ndarray  # Its outputs on the validation rows that judge.
 
 
 class Search(NamedTuple):
@@ -30,6 +32,7 @@ class Search(NamedTuple):
     plain: Tried | None
     sharpness: float  # The factor that calibrates the chosen model's outputs.
     by_loss: bool  # The validation loss chose, and not the metric.
+    judges: np.ndarray  # The validation rows that chose.
 
 
 def run_search(
@@ -38,12 +41,15 @@ def run_search(
     tried: list[Tried] = []
     rivals: list[Tried] = []
     plain, best, by_loss = None, Candidate(), _chooses_by_loss(job)
+    judges = _judges(job, context)
     for index, current in enumerate(job.rounds):
         grid = list(candidates(current, context, job.config.methods, best))
+        grid = grid if current.is_plain else [_emphasised(each, context) for each in grid]
         schedule = job.recipe.schedule
         schedule = replace(schedule, metric=None) if by_loss and current.competes else schedule
         deadline = job.deadline.share(_time_share(job.rounds[index:]))
-        new = _train(job, current.name, grid, schedule, checkpoints(f"round{index}"), deadline)
+        folder = checkpoints(f"round{index}")
+        new = _train(job, current.name, grid, judges, schedule, folder, deadline)
         tried, rivals = tried + new, rivals + new * current.competes
         if current.is_plain:
             plain, losses = new[0], (logs["validation_loss"] for logs in new[0].result.history)
@@ -51,10 +57,26 @@ def run_search(
         elif not current.extends_best:
             best = _best(rivals).candidate
 
-    chosen, rows = _best(rivals), job.dataset.validation_rows
+    chosen = _best(rivals)
     methods = chosen.candidate.methods
-    sharpness = math.prod(each.calibrating_factor(chosen.validated, rows) for each in methods)
-    return Search(tried, chosen, plain, sharpness, by_loss)
+    sharpness = math.prod(each.calibrating_factor(chosen.validated, judges) for each in methods)
+    return Search(tried, chosen, plain, sharpness, by_loss, judges)
+
+
+def _judges(job: Job, context: Context) -> np.ndarray:
+    """The verified validation rows, if they are many and stand for the rest. Otherwise all."""
+    rows, is_drawn = job.dataset.validation_rows, job.dataset.labelling.maybe_random
+    if is_drawn[rows].sum() >= MIN_CHOOSING_ROWS and context.estimate:
+        is_drawn = is_drawn & (True if context.noise.sampled is None else context.noise.sampled)
+    is_enough = is_drawn[rows].sum() >= MIN_CHOOSING_ROWS and not job.dataset.domain.is_sequential
+    return rows[is_drawn[rows]] if is_enough else rows
+
+
+def _emphasised(candidate: Candidate, context: Context) -> Candidate:
+    if context.verified is None or any(isinstance(each, Emphasis) for each in candidate.methods):
+        return candidate
+    emphasis = Emphasis.on(context.verified, context.training_rows)
+    return candidate._replace(methods=(emphasis, *candidate.methods))
 
 
 def _chooses_by_loss(job: Job) -> bool:
@@ -74,12 +96,13 @@ def _train(
     job: Job,
     name: str,
     grid: list[Candidate],
+    judges: np.ndarray,
     schedule: Schedule,
     checkpoints: Checkpoints | None,
     deadline: Deadline,
 ) -> list[Tried]:
     data, trainer, options = job.dataset, job.recipe.trainer, job.config.training
-    rows, is_quick = (data.training_rows, data.validation_rows), options.search == "quick"
+    rows, is_quick = (data.training_rows, judges), options.search == "quick"
     trials = [
         # Each method has its own bracket, so that its best candidate is seen to the end.
         Trial(options.seed, *rows, each.methods, each.name if is_quick else None, (*options.watch,))
@@ -99,7 +122,7 @@ def _train(
             deadline=deadline.share(len(own) / (len(trials) - len(results))),
             title=f"{name} ({len(own)})" if job.config.run.progress else None,
         )
-    validation = Split.validation(data)
+    validation = Split.validation(data, judges)
     validated = [validation.outputs(trainer.network, each.variables) for each in results]
     for result in sorted(results, key=Result.rank)[1:]:
         result.variables = Variables(None, None)  # It cannot win, and may be large.

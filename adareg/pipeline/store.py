@@ -31,7 +31,9 @@ WEIGHTS = "model.safetensors"
 HELDOUT = "heldout.safetensors"
 ROWS = "rows.csv"
 REPORT = "report.html"
-FILES = (METRICS, HISTORY, MODEL, WEIGHTS, HELDOUT, ROWS, REPORT, MANIFEST)
+TO_VERIFY = "to_verify.csv"
+OF_VOTES = ANNOTATORS, CONFUSIONS, VOTES = "annotators.csv", "confusions.csv", "vote_scores.csv"
+FILES = (METRICS, HISTORY, MODEL, WEIGHTS, HELDOUT, ROWS, TO_VERIFY, *OF_VOTES, REPORT, MANIFEST)
 WORK = ".unfinished"
 FREE = ("time_budget", "accumulate", "precision")  # A run that fell short may go on with others.
 
@@ -69,17 +71,17 @@ class Destination:
     resume: bool
     overwrite: bool
 
-    def check(self, inputs: Iterable[Path]) -> None:
+    def check(self, inputs: Iterable[Path], has_votes: bool = False) -> None:
         """Refuses before any work is done, and changes nothing."""
-        folder = self.folder
+        folder, ours = self.folder, [name for name in FILES if has_votes or name not in OF_VOTES]
         require_room_for(folder)
         for path in inputs:
-            if path.name in FILES and path.resolve().parent == folder.resolve():
+            if path.name in ours and path.resolve().parent == folder.resolve():
                 raise InputError(
                     f"This run would replace its own input {path}. Give another --out."
                 )
         unfinished = (folder / WORK / "plan.json").exists()
-        taken = [name for name in FILES if locate(folder, name).exists()]
+        taken = [name for name in ours if locate(folder, name).exists()]
         if self.overwrite or (self.resume and (unfinished or MANIFEST in taken)):
             return
         if taken:
@@ -184,6 +186,9 @@ class Destination:
         # A setting that is newer than the stored run cannot be compared.
         old, new = stored["settings"], plan["settings"]
         differing += [name for name in old if old[name] != new.get(name) and name not in FREE]
+        # A run of format 1 had no votes or verified rows, and took no confirmations.
+        known = zip(stored.get("annotations", [None]), plan.get("annotations", []), strict=False)
+        differing += ["votes or verified rows"] * any(before != now for before, now in known)
         code = stored.get("code") or {}
         # Only the first, because another model also changes the optimiser's state.
         differing += [k for k in code if code[k] != plan["code"].get(k) and k not in differing][:1]

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from adareg.errors import counted
+from adareg.pipeline.findings import labels_sentence, share_sentence, votes_sentence
 from adareg.pipeline.store import REPORT
 from adareg.tasks import TASKS
 
@@ -47,22 +48,17 @@ def task_sentence(metrics: Metrics) -> str:
     return f"{metrics['data']}: {rows}; {TASKS[metrics['task']].describe(target)}."
 
 
-def labels_sentence(metrics: Metrics) -> str:
-    share, flagged = metrics["audit"]["wrong_share"], metrics["audit"]["flagged"]
-    estimate = "Fewer than 0.1%" if share < 0.001 else f"About {share:.{0 if share >= 0.1 else 1}%}"
-    verdict = f"{estimate} of the {TASKS[metrics['task']].finding}."
-    if not flagged:
-        return f"{verdict} No single row is more likely wrong than right."
-    return f"{verdict} Check the {counted(flagged, 'flagged row')} first."
-
-
 def model_sentence(metrics: Metrics) -> str:
     settings = describe_settings(metrics["settings"])
     method = metrics["method"] + (f" ({settings})" if settings else "")
     metric = metrics["metric"]
+    is_verified = metrics.get("chosen_on") == "verified"
     scores = [
-        f"{metric_value(metric, metrics[split][metric])} on the {split} rows"
-        for split in ("validation", "test")
+        f"{metric_value(metric, metrics[split][metric])} on the {name} rows"
+        for split, name in (
+            ("validation", "verified " * is_verified + "validation"),
+            ("test", "test"),
+        )
         if split in metrics
     ]
     return f"Chose {method}, with {metric_name(metric)} {' and '.join(scores)}."
@@ -73,6 +69,12 @@ def comparison_sentence(metrics: Metrics) -> str:
     if not versus:
         tried_others = len(metrics["search"]) > 1 and metrics["method"] == "plain"
         return "No other method did better than plain training." if tried_others else ""
+
+    if versus["verdict"] == "unfair":
+        return (
+            "The validation labels hold the very mistakes that it learnt to avoid, so they favour "
+            "plain training. For a fair comparison, give --test, or 300 verified rows."
+        )
 
     def gain(value: float) -> str:
         return f"{100 * value:+.1f}" if metric in SHARES else number(value, "+")
@@ -126,7 +128,8 @@ def as_text(metrics: Metrics, folder: Path | None) -> str:
         lines += [*search_table(metrics), "", model_sentence(metrics)]
         lines += filter(None, [comparison_sentence(metrics)])
     if "audit" in metrics:
-        lines.append(labels_sentence(metrics))
+        sentences = labels_sentence, share_sentence, votes_sentence
+        lines += filter(None, (sentence(metrics) for sentence in sentences))
     if folder:
         lines.append(f"Report: {folder / REPORT}")
     return "\n".join(lines)

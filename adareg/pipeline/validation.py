@@ -8,13 +8,15 @@ from adareg import splits
 from adareg.config import Config
 from adareg.errors import InputError
 from adareg.io import Table
-from adareg.tasks import Labels
+from adareg.pipeline.labelling import Labelling
 
 VALIDATION_PARTS = 5
+MIN_CHOOSING_ROWS = 50
 
 
 def validation_mask(
-    labels: Labels,
+    table: Table,
+    labelling: Labelling,
     groups: np.ndarray,
     time: str | None,
     config: Config,
@@ -22,13 +24,19 @@ def validation_mask(
     warnings: list[str],
 ) -> np.ndarray:
     """Marks them among the rows with a target. With a column `time`, they are the latest."""
-    table, rows, groups = labels.table, labels.rows, groups[labels.rows]
+    labels = labelling.labels
+    rows, groups = labels.rows, groups[labels.rows]
     if config.columns.validation is not None:
         return _given(table, rows, config.columns.validation)
     if not is_needed:
         return np.zeros(len(rows), bool)
     if time is None:
         aside = splits.set_aside(VALIDATION_PARTS, labels.strata(), groups, config.training.seed)
+        is_drawn = labelling.maybe_random[rows]
+        # Verified rows that are too few to choose the model are better spent on teaching it.
+        unverified = aside & ~np.isin(groups, groups[is_drawn])
+        if np.sum(aside & is_drawn) < MIN_CHOOSING_ROWS and 2 * unverified.sum() >= aside.sum():
+            aside = unverified
     else:
         times = table.moments(time)[rows]
         if np.isnan(times).any():

@@ -14,7 +14,7 @@ from adareg.config import ColumnOptions, Config
 from adareg.errors import InputError
 from adareg.io import Source, Table
 from adareg.losses import adaflood
-from adareg.noise import NoiseEstimate
+from adareg.noise import NoiseEstimate, estimate_from
 from adareg.splits import quantile_bins
 from adareg.tasks.labels import Labels, find_target
 
@@ -35,6 +35,7 @@ class Targets(NamedTuple):
     rows: np.ndarray  # Those that have a target.
     warnings: tuple[str, ...] = ()
     training_rows: Any = None
+    annotations: Any = None  # Encoded likewise, if the task's noise model takes them.
 
     @property
     def is_training(self) -> np.ndarray:
@@ -59,6 +60,8 @@ class Audit:
     summary: Mapping[str, Any] = field(default_factory=dict)  # For metrics.json.
     warnings: tuple[str, ...] = ()
     predicted_values: np.ndarray | None = None  # If they can be plotted against the given ones.
+    alternative: Any = None  # What each label would be if it were wrong, if not `suggested`.
+    consensus: Any = None  # The best guess for each row.
 
 
 class Task(ABC):
@@ -72,11 +75,13 @@ class Task(ABC):
     default_method: ClassVar[str] = "posterior"
     unsuited_methods: ClassVar[tuple[str, ...]] = ()
     redundant_methods: ClassVar[tuple[str, ...]] = ()  # `all` skips them.
+    takes_votes: ClassVar[bool] = False
     gains_from_mixup: ClassVar[bool] = False
     lowest_loss: ClassVar[float] = 0.0
     estimator_type: ClassVar[str | None] = None  # The scikit-learn models that can be auxiliaries.
     finding: ClassVar[str] = "labels look wrong"
     fault: ClassVar[str] = "its label is wrong"
+    assumption: ClassVar[str] = "wrong values stand out from the honest errors of a prediction"
 
     num_outputs: int
 
@@ -151,8 +156,8 @@ class Task(ABC):
         """Confidence against accuracy, if the outputs are probabilities."""
         return None
 
-    def sharpness(self, summaries: np.ndarray, likelihood: np.ndarray) -> float:
-        """The factor on the outputs that calibrates them for the truth."""
+    def sharpness(self, summaries: np.ndarray, likelihood: np.ndarray, are_targets: bool) -> float:
+        """The factor on the outputs that calibrates them for the truth. See `fit_sharpness`."""
         return 1.0
 
     # Held-out predictions, and what follows from them.
@@ -187,6 +192,17 @@ class Task(ABC):
     @abstractmethod
     def estimate_noise(self, heldout: np.ndarray, targets: Targets) -> NoiseEstimate:
         """Scores every row by a noise model that is fitted to the training rows."""
+
+    def estimate_from_annotations(
+        self, heldout: np.ndarray, targets: Targets, features: np.ndarray | None
+    ) -> NoiseEstimate:
+        """The same, for `targets` that have votes or verified rows."""
+        heldout = heldout.reshape(-1) if self.num_outputs == 1 else heldout
+        return estimate_from(heldout, targets.annotations, targets.is_training, features)
+
+    def in_units(self, errors: np.ndarray) -> np.ndarray:
+        """Differences between encoded targets, in the user's units."""
+        return errors
 
     @abstractmethod
     def audit(
@@ -225,7 +241,8 @@ def only(values: np.ndarray, rows: np.ndarray) -> pd.Series:
 
 def skill_warnings(skill: float, noise: NoiseEstimate) -> tuple[str, ...]:
     # Many wrong labels also make the loss high, and are then the finding, not a weakness.
-    if skill >= WEAK_SKILL * max(1 - 2 * float(noise.share), 1 / 4):
+    has_evidence = noise.annotators is not None or np.any(noise.sampled)
+    if has_evidence or skill >= WEAK_SKILL * max(1 - 2 * float(noise.share), 1 / 4):
         return ()
     return (
         "The features predict the labels poorly, so wrong labels are hard to tell from difficult "

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import entr
 
 from adareg.errors import listed
 from adareg.noise import NoiseEstimate
@@ -15,15 +16,18 @@ from adareg.tasks.metrics import cross_entropies
 def audit_classes(
     classes: Classes, logits: np.ndarray, noise: NoiseEstimate, targets: Targets
 ) -> Audit:
-    rows, choices = targets.rows, logits.argmax(axis=1)
+    rows, posterior = targets.rows, np.asarray(noise.posterior)
     labels, scores = targets.exact[rows], np.asarray(noise.score)[rows]
-    others = np.where(labels[:, None] == np.arange(logits.shape[1]), -1, noise.posterior[rows])
-    choices[rows] = np.where(scores > FLAG_ABOVE, others.argmax(axis=1), labels)
-    losses, shares = cross_entropies(logits[rows], labels), np.bincount(labels) / len(labels)
-    skill = 1 - losses.mean() / -(shares @ np.log(shares))
+    others = np.where(targets.exact[:, None] == np.arange(logits.shape[1]), -1, posterior).argmax(1)
+    choices = logits.argmax(axis=1) if targets.annotations is None else others.copy()
+    choices[rows] = np.where(scores > FLAG_ABOVE, others[rows], labels)
+    losses = cross_entropies(logits[rows], labels)
+    skill = 1 - losses.mean() / max(entr(np.bincount(labels) / len(labels)).sum(), 1e-9)
     return Audit(
         given=only(classes.values[targets.encoded], rows),
         suggested=classes.values[choices],
+        alternative=classes.values[others],
+        consensus=classes.values[posterior.argmax(axis=1)],
         difficulty=losses,
         summary={"classes": _per_class(classes, labels, logits[rows], scores, choices[rows])},
         warnings=(
@@ -43,14 +47,15 @@ def _per_class(
     results = []
     for index, label in enumerate(classes.labels):
         own = labels == index
+        count = max(own.sum(), 1)  # Only outvoted annotators may have named it.
         instead = choices[own & (choices != index)]
         results.append(
             {
                 "label": label,
                 "rows": int(own.sum()),
                 "flagged": len(instead),
-                "wrong_share": float(scores[own].mean()),
-                "agreement": float(np.mean(outputs[own].argmax(axis=1) == index)),
+                "wrong_share": float(scores[own].sum() / count),
+                "agreement": float(np.sum(outputs[own].argmax(axis=1) == index) / count),
                 "suggested": classes.labels[np.bincount(instead).argmax()]
                 if len(instead)
                 else None,

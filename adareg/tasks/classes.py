@@ -1,7 +1,7 @@
 """Class labels as users write them, and their numbers."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,9 +13,9 @@ from adareg.config import ColumnOptions
 from adareg.errors import InputError, listed
 from adareg.io import Source, Table
 from adareg.io.limits import MAX_CLASSES
-from adareg.io.tables.spelling import comparable
 from adareg.tasks.detection import MAX_UNORDERED_NUMBERS, minus_one_is_marker, minus_one_is_open
 from adareg.tasks.labels import Labels
+from adareg.tasks.spellings import matched, respelled
 
 LABEL_TYPES: dict[str, Any] = {
     "text": str,
@@ -85,7 +85,9 @@ class ClassLabels(Labels):
 
     @cached_property
     def classes(self) -> Classes:
-        return Classes.fit(self.values[~pd.isna(self.values)], self.table, self.column)
+        votes = self.annotations and self.annotations.votes
+        written = np.r_[self.values, votes.labels] if votes else self.values
+        return Classes.fit(written[~pd.isna(written)], self.table, self.column)
 
     def strata(self) -> np.ndarray:
         return self.classes.encode(self.values[self.rows])
@@ -94,12 +96,28 @@ class ClassLabels(Labels):
         labels = super().read_like(table, column)
         return replace(labels, values=respelled(labels.values, self.classes.labels))
 
-    def corrected(self, rows: np.ndarray, written: np.ndarray) -> Self:
-        values, warnings = self.values.copy(), self.warnings
-        values[rows] = respelled(written, set(self.values))
-        if new := sorted(set(values) - {None, *self.values}):
-            warnings += (f"The corrections bring new classes: {new}. Check their spelling.",)
-        return replace(self, values=values, warnings=warnings)
+    def spelled_like(self, known: Labels, as_written: bool) -> Self:
+        votes = known.annotations and known.annotations.votes
+        classes = np.r_[known.values, votes.labels] if votes else known.values
+        values, warnings = matched(self.values, self.table, classes, as_written)
+        return replace(self, values=values, warnings=(*self.warnings, *warnings))
+
+    def differ_from(self, before: np.ndarray) -> np.ndarray:
+        return self.values != before
+
+    def most_voted(self, rows: np.ndarray, annotators: np.ndarray) -> pd.Series:
+        """A tie goes to those annotators who most often agree with the others."""
+        codes, labels = pd.factorize(self.values, sort=True)
+        votes = pd.DataFrame({"row": rows, "label": codes, "one": 1})
+        alike = votes.groupby(["row", "label"])["one"].transform("size") - 1
+        others = votes.groupby("row")["one"].transform("size") - 1
+        agreement = (np.bincount(annotators, alike) + 1) / (np.bincount(annotators, others) + 2)
+        tallies = votes.assign(trust=agreement[annotators]).groupby(["row", "label"]).sum()
+        best = tallies.round(9).sort_values(["one", "trust"]).reset_index().groupby("row").last()
+        return pd.Series(labels[best["label"]], best.index, object)
+
+    def include(self, rows: np.ndarray, labels: np.ndarray) -> pd.Series:
+        return pd.Series(self.values == labels[rows]).groupby(rows).any()
 
     def as_cells(self, rows: np.ndarray) -> Sequence[Any]:
         return self.values[rows].tolist()
@@ -115,22 +133,6 @@ def stored_type(table: Table, column: str) -> str | None:
     if table.layout["format"] not in ("frame", "arrays", "parquet"):
         return None
     return pd.api.types.infer_dtype(table.cells[column].astype(object))
-
-
-def respelled(written: np.ndarray, known: Iterable[str | None]) -> np.ndarray:
-    """Undoes what other programs do to known labels, such as TRUE for True and 2 for 02."""
-
-    def meaning(label: str) -> object:
-        return (
-            float(label)
-            if re.fullmatch(r"[+-]?[0-9]{1,15}(\.[0-9]*)?", label)
-            else comparable(label.strip())
-        )
-
-    labels = {label for label in known if label is not None}
-    by_meaning = {meaning(label): label for label in sorted(labels)}
-    others = {w: by_meaning.get(meaning(w), w) for w in set(written) - labels if w is not None}
-    return np.array([others.get(label, label) for label in written], object)
 
 
 def _merged_spellings(labels: np.ndarray, words: np.ndarray) -> list[str]:

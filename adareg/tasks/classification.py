@@ -36,8 +36,9 @@ class Classification(Task):
 
     name = "classification"
     label_type = ClassLabels
-    gains_from_mixup = True
+    takes_votes = gains_from_mixup = True
     estimator_type = "classifier"
+    assumption = "mistakes depend only on the true class, and not on what an example looks like"
 
     @classmethod
     def fit(cls, labels: Any, rows: np.ndarray, config: Config) -> Self:
@@ -51,7 +52,9 @@ class Classification(Task):
         numbers = self.classes.encode(labels.values)
         new = sorted(set(labels.values[numbers < 0]) - {None})
         warnings = (f"The test set has classes that training lacks: {listed(new)}.",) * bool(new)
-        return Targets(np.maximum(numbers, 0), numbers, np.flatnonzero(numbers >= 0), warnings)
+        annotations = labels.annotations and labels.annotations.mapped(self.classes.encode)
+        rows = np.flatnonzero(numbers >= 0)
+        return Targets(np.maximum(numbers, 0), numbers, rows, warnings, annotations=annotations)
 
     def decode(self, summaries: np.ndarray) -> Predictions:
         probabilities = softmax(summaries.astype(float), axis=1)
@@ -99,8 +102,8 @@ class Classification(Task):
     def reliability(self, summaries: np.ndarray, exact: np.ndarray) -> Any:
         return metrics.reliability(summaries, exact)
 
-    def sharpness(self, summaries: np.ndarray, likelihood: np.ndarray) -> float:
-        return float(fit_sharpness(summaries, likelihood))
+    def sharpness(self, summaries: np.ndarray, likelihood: np.ndarray, are_targets: bool) -> float:
+        return float(fit_sharpness(summaries, likelihood, are_targets))
 
     def heldout_columns(self) -> list[tuple[str, ...]]:
         return [(label, f"p_{label}") for label in self.classes.labels]

@@ -1,7 +1,7 @@
 """The target column as the user wrote it, and where to find it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,12 +10,13 @@ import pandas as pd
 from adareg.config import ColumnOptions
 from adareg.errors import InputError, counted, listed
 from adareg.io import Source, Table, find_column
+from adareg.noise import Annotations, Votes
 from adareg.splits import quantile_bins
+from adareg.tasks.rows_file import ROWS_COLUMNS, bookkeeping_columns
 
 MIN_ROWS = 4
 MAX_TARGET = 1e100  # Its square must fit a float.
 USUAL_TARGETS = ("label", "target", "class", "y", "gold_label")
-ROWS_COLUMNS = ["row", "label", "suggested", "score", "flagged"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Labels:
     values: np.ndarray
     markers: tuple[str, ...] = ()  # Cells that stand for no label.
     warnings: tuple[str, ...] = ()
+    # With votes or verified rows, all that is known. `values` then has the best label of each row.
+    annotations: Annotations | None = field(default=None, kw_only=True)
 
     are_cells: ClassVar[bool] = True  # The column's own cells, so the user can correct them.
     compared_as: ClassVar[str] = "number"
@@ -79,20 +82,51 @@ class Labels:
         """Another table's labels, read as these were."""
         return self.of(table, find_column(table, column), self.markers)
 
-    def corrected(self, rows: np.ndarray, written: np.ndarray) -> Self:
-        """With these rows' labels replaced, from a file that a spreadsheet may have saved."""
-        values, before = self.values.copy(), self.values[rows]
-        may_lose_digits = (before % 1 != 0) | (np.abs(before) > 1e11)
-        is_rounded = np.isclose(written, before, rtol=1e-5, atol=0) & may_lose_digits
-        values[rows] = np.where(is_rounded, before, written)
-        return replace(self, values=values)
+    @classmethod
+    def blank(cls, count: int) -> np.ndarray:
+        return np.full(count, np.nan if cls.compared_as == "number" else None)
 
-    def differs_from(self, other: "Labels") -> np.ndarray:
-        return (self.values != other.values) & ~(pd.isna(self.values) & pd.isna(other.values))
+    def annotated(self, votes: Votes | None = None) -> Self:
+        """With `annotations`, in which no row is verified yet."""
+        count = len(self.values)
+        known = Annotations(self.values, self.blank(count), np.zeros(count, bool), votes)
+        return replace(self, annotations=known)
+
+    def verified_as(self, rows: np.ndarray, true: "Labels", picked: Any) -> Self:
+        """With the `true` labels of these rows. An empty one leaves its row without any label."""
+        if not len(rows):
+            return self
+        known: Any = self.annotations or self.annotated().annotations
+        values, labels, verified, is_picked = (each.copy() for each in (self.values, *known[:3]))
+        values[rows] = verified[rows] = true.values
+        is_picked[rows], labels[rows[pd.isna(true.values)]] = picked, self.blank(1)[0]
+        known = Annotations(labels, verified, is_picked, known.votes)
+        warnings = (*self.warnings, *true.warnings)
+        return replace(self, values=values, annotations=known, warnings=warnings)
+
+    def spelled_like(self, known: "Labels", as_written: bool) -> Self:
+        """Labels that were typed elsewhere, in the spelling of the `known` ones."""
+        return self
+
+    def differ_from(self, before: np.ndarray) -> np.ndarray:
+        """By more than a spreadsheet's rounding."""
+        may_lose_digits = (before % 1 != 0) | (np.abs(before) > 1e11)
+        is_rounded = np.isclose(self.values, before, rtol=1e-5, atol=0) & may_lose_digits
+        return (self.values != before) & ~is_rounded & ~(np.isnan(self.values) & np.isnan(before))
+
+    def most_voted(self, rows: np.ndarray, annotators: np.ndarray) -> pd.Series:
+        """By row, if these labels are votes: their median."""
+        return pd.Series(self.values).groupby(rows).median()
+
+    def include(self, rows: np.ndarray, labels: np.ndarray) -> pd.Series:
+        """By row, if these labels are votes: whether `labels` could have been made from them."""
+        sides = pd.Series(self.values - labels[rows])
+        return (sides.groupby(rows).min() <= 0) & (sides.groupby(rows).max() >= 0)
 
     def as_cells(self, rows: np.ndarray) -> Sequence[Any]:
         """These rows' labels, as their table would write them."""
-        decimal, numbers = self.table.style(self.column) or ".", self.values[rows].tolist()
+        decimal = (self.column in self.table and self.table.style(self.column)) or "."
+        numbers = self.values[rows].tolist()
         return [repr(number).removesuffix(".0").replace(".", decimal) for number in numbers]
 
     def as_stored(self, target: Mapping[str, Any]) -> Any:
@@ -104,9 +138,8 @@ def markers_in(options: ColumnOptions) -> tuple[str, ...]:
     return tuple(marker for marker in options.unlabelled or () if marker != "none")
 
 
-def bookkeeping_columns(table: Table) -> list[str]:
-    """The columns that are no features, if the table is a run's rows.csv."""
-    return ROWS_COLUMNS if set(ROWS_COLUMNS) <= set(table.names) else []
+def usual_targets(table: Table) -> list[str]:
+    return [name for name in table.names if name.lower() in USUAL_TARGETS]
 
 
 def find_target(source: Source, target: str | None) -> str:
@@ -126,7 +159,7 @@ def find_target(source: Source, target: str | None) -> str:
         )
     if source.array is not None:
         raise InputError(f"{source.name} has no labels. Give them as an array y beside x.")
-    usual = [name for name in source.table.names if name.lower() in USUAL_TARGETS]
+    usual = usual_targets(source.table)
     if len(usual) != 1:
         raise InputError(
             f"{source.name}: say which column to predict, with --target. "

@@ -30,6 +30,7 @@ class Regression(Task):
 
     name = "regression"
     redundant_methods = ("fraternal",)  # Under squared error, it is R-Drop.
+    takes_votes = True
     estimator_type = "regressor"
 
     @classmethod
@@ -44,8 +45,12 @@ class Regression(Task):
         return cls(centre=float(values.mean()), spread=float(values.std()) or 1.0)
 
     def encode(self, labels: Labels) -> Targets:
-        encoded = np.nan_to_num(self.from_stored(labels.values)[:, 0])
-        return Targets(encoded, labels.values, labels.rows)
+        def scaled(values: np.ndarray) -> np.ndarray:
+            return self.from_stored(values)[:, 0]
+
+        encoded = np.nan_to_num(scaled(labels.values))
+        annotations = labels.annotations and labels.annotations.mapped(scaled)
+        return Targets(encoded, labels.values, labels.rows, annotations=annotations)
 
     def decode(self, summaries: np.ndarray) -> Predictions:
         return Predictions(self.to_stored(summaries))
@@ -81,6 +86,9 @@ class Regression(Task):
         standardised = (stored.reshape(-1, 1) - self.centre) / self.spread
         return standardised.clip(-BOUND, BOUND).astype(np.float32)
 
+    def in_units(self, errors: np.ndarray) -> np.ndarray:
+        return errors * self.spread
+
     def levels(self, heldout: ArrayLike, targets: ArrayLike, gamma: float) -> jax.Array:
         return regression_levels(_flat(heldout), _flat(targets), gamma).sum(-1)
 
@@ -94,9 +102,12 @@ class Regression(Task):
         predicted, given = self.to_stored(heldout), targets.exact[targets.rows]
         errors = np.abs(predicted[targets.rows] - given)
         skill = 1 - np.median(errors) / (np.mean(np.abs(given - np.median(given))) or 1)
+        digits = 4 - int(np.floor(np.log10(self.spread)))
+        consensus = self.to_stored(np.asarray(noise.posterior)).round(digits)
         return Audit(
             given=targets.exact,
-            suggested=predicted.round(4 - int(np.floor(np.log10(self.spread)))),
+            suggested=predicted.round(digits) if noise.annotators is None else consensus,
+            consensus=consensus,
             difficulty=errors,
             difficulty_name="Size of the held-out error",
             warnings=skill_warnings(skill, noise),

@@ -12,6 +12,7 @@ from adareg.domains.families import SMALL, Family
 from adareg.domains.tables.encoder import TableEncoder
 from adareg.domains.tables.leakage import leakage_warnings
 from adareg.domains.tables.selection import select_features
+from adareg.domains.tables.topics import joined, topics
 from adareg.errors import InputError
 from adareg.io import Source
 from adareg.tasks import Targets, Task
@@ -48,10 +49,17 @@ class Tables(Domain):
         is_narrow = 0 < self.encoder.width <= WIDE_INPUT
         return replace(mlp, frequencies=FREQUENCIES) if is_narrow else mlp
 
+    def embedding(self, source: Source, inputs: Any) -> np.ndarray | None:
+        numbers = [inputs["numbers"]] * bool(self.encoder.width)
+        texts = [each.column for each in self.encoder.features if each.kind == "text"]
+        blocks = numbers + [topics(source.table.words(name)) for name in texts]
+        return joined(blocks) if blocks else None
+
     def warnings(self, intake: Intake) -> list[str]:
-        labels = intake.labels
+        labels, table = intake.labels, intake.source.table
+        voted = None if labels.column in table else labels.values
         are_classes = labels.compared_as == "category"
-        return leakage_warnings(intake.source.table, intake.columns, labels.column, are_classes)
+        return leakage_warnings(table, intake.columns, labels.column, are_classes, voted)
 
     def remarks(self, source: Source) -> list[str]:
         return self.encoder.unseen(source.table)

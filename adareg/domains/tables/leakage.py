@@ -1,6 +1,7 @@
 """Finds columns from which the target can be read off."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,11 @@ ADVICE = "If that is not known when you predict, leave it out with --ignore."
 
 
 def leakage_warnings(
-    table: Table, features: Sequence[str], target: str, classification: bool
+    table: Table, features: Sequence[str], target: str, classification: bool, truth: Any = None
 ) -> list[str]:
-    truth = table.values(target, "category" if classification else "number")
+    """`truth` is for a target that is no column of the table."""
+    if truth is None:
+        truth = table.values(target, "category" if classification else "number")
     rows = np.flatnonzero(~pd.isna(truth))
     rows = np.random.default_rng(0).permutation(rows)[:SAMPLED_ROWS]
     classes, distinct = pd.factorize(truth[rows])

@@ -107,6 +107,20 @@ class Table:
         declared = {new[name]: kind for name, kind in self._grid.kinds.items()}
         return Table(self.name, replace(self._grid, cells=cells, kinds=declared), self._options)
 
+    def stacked(self, names: Sequence[str], as_name: str) -> tuple["Table", np.ndarray]:
+        """These columns' filled cells as one column, and the row and position that each had."""
+        filled = [np.flatnonzero(~pd.isna(self.words(name))) for name in names]
+        parts = [self.cells[name].iloc[rows] for name, rows in zip(names, filled, strict=True)]
+        cells = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
+        rows, positions = np.concatenate(filled), np.repeat(range(len(names)), [*map(len, filled)])
+        stated = [self._stated_kinds[name] for name in names if name in self._stated_kinds]
+        kinds = {as_name: stated[0]} if stated else {}
+        places = np.asarray(self._grid.places)[rows].tolist()
+        grid = replace(self._grid, cells={as_name: cells}, places=places, kinds=kinds, notes=[])
+        grid.unnamed_first_column = False
+        options = replace(self._options, kinds=None, decimal=self._shared_style("number"))
+        return Table(self.name, grid, options), np.c_[rows, positions]
+
     def place(self, row: int) -> str:
         return f"{self._grid.place_word} {self._grid.places[row]}"
 

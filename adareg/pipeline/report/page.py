@@ -4,19 +4,17 @@ from collections import Counter
 from typing import Any
 
 import jinja2
-import numpy as np
 import pandas as pd
 
-from adareg.pipeline import summary
+from adareg.pipeline import findings, summary
 from adareg.pipeline.auditing import AuditedRows
 from adareg.pipeline.prepare import Dataset
 from adareg.pipeline.report import charts
-from adareg.pipeline.report.pictures import thumbnails
+from adareg.pipeline.report.listings import next_rows, suspects
 from adareg.pipeline.run import Run
-from adareg.tasks.labels import ROWS_COLUMNS
+from adareg.pipeline.store import ANNOTATORS, CONFUSIONS
 
-MAX_SUSPECTS = 60
-MAX_COLUMNS = 30
+MAX_ANNOTATORS = 50
 MAX_CELL = 300
 MAX_CLASSES = 100
 MAX_MATRIX = 12
@@ -45,8 +43,11 @@ def render(
     return environment.get_template("report.html").render(
         metrics=metrics,
         say=summary,
+        found=findings,
         cuts=CUTS,
-        suspects=audited and _suspects(dataset, audited),
+        suspects=audited and suspects(dataset, audited),
+        next_rows=audited and next_rows(dataset, audited),
+        annotators=audited and _annotators(audited),
         classes=audited and _classes(dataset, audited),
         held_out_charts=audited and _held_out_charts(dataset, audited),
         curves=_curves(run) if "search" in metrics else None,
@@ -56,23 +57,20 @@ def render(
     )
 
 
-def _suspects(dataset: Dataset, audited: AuditedRows) -> dict[str, Any]:
-    shown = min(max(audited.summary["flagged"], 10), MAX_SUSPECTS)
-    scores = audited.table["score"].to_numpy()[dataset.rows]
-    top = audited.table.iloc[dataset.rows[np.argsort(-scores, kind="stable")[:shown]]]
-    own = list(top.columns[len(ROWS_COLUMNS) :])
-    array = dataset.source.array
+def _annotators(audited: AuditedRows) -> dict[str, Any] | None:
+    if (table := audited.others.get(ANNOTATORS)) is None:
+        return None
+    mistakes = {}
+    if (confusions := audited.others.get(CONFUSIONS)) is not None:
+        wrong = confusions[(confusions["true"] != confusions["label"]) & (confusions["votes"] >= 2)]
+        commonest = wrong.sort_values("votes").drop_duplicates("annotator", keep="last")
+        mistakes = {each["annotator"]: each for each in commonest.to_dict("records")}
+    # Those whose mistakes cost the most labels come first.
+    costliest = table.loc[(table["votes"] * (table["accuracy"] - 1)).argsort()[:MAX_ANNOTATORS]]
     return {
-        "rows": [
-            dict(
-                zip(ROWS_COLUMNS, line, strict=False), cells=line[len(ROWS_COLUMNS) :][:MAX_COLUMNS]
-            )
-            for line in top.itertuples(index=False, name=None)
-        ],
-        "columns": own[:MAX_COLUMNS],
-        "hidden_columns": max(len(own) - MAX_COLUMNS, 0),
-        "files": top["file"].tolist() if "file" in own else None,
-        "pictures": None if array is None else thumbnails(array, top["row"].to_numpy()),
+        "rows": costliest.to_dict("records"),
+        "mistakes": mistakes,
+        "are_numbers": "rmse" in table,
     }
 
 

@@ -20,7 +20,7 @@ from adareg.losses import adaflood, as_float, kl_consistency, zero_padding
 from adareg.losses.mixtures import density_levels, mixture_consistency
 from adareg.noise import NoiseEstimate
 from adareg.tasks.base import Audit, Metric, Predictions, Targets, Task
-from adareg.tasks.classes import Classes, ClassLabels, respelled
+from adareg.tasks.classes import Classes, ClassLabels
 from adareg.tasks.events.anomalies import audit_events, estimate_anomalies
 from adareg.tasks.events.gaps import capped_mean_gaps, median_gaps
 from adareg.tasks.events.labels import Gaps, event_columns, read_event_labels
@@ -36,6 +36,7 @@ from adareg.tasks.events.outputs import (
 )
 from adareg.tasks.events.timeline import Timeline
 from adareg.tasks.labels import Labels
+from adareg.tasks.spellings import respelled
 
 MAX_KEPT_MARKS = 256  # With more, a probability for every mark and event would fill the memory.
 
@@ -53,6 +54,7 @@ class Events(Task):
     lowest_loss = -np.inf
     finding = "events look out of place"
     fault = "its gap or mark is unrelated to the events before it"
+    assumption = "such events stand out from those that are merely hard to foresee"
 
     @property
     def num_outputs(self) -> int:  # type: ignore[override]

@@ -1,0 +1,86 @@
+"""What an audit found, and how far to trust it, in plain words."""
+
+from typing import Any
+
+from adareg.errors import counted
+from adareg.pipeline.store import TO_VERIFY
+from adareg.tasks import TASKS
+
+Metrics = dict[str, Any]
+
+HIGH_CORRELATION = 0.3
+
+
+def labels_sentence(metrics: Metrics) -> str:
+    audit, finding = metrics["audit"], TASKS[metrics["task"]].finding
+    share, flagged = audit["wrong_share"], audit["flagged"]
+    verdict = (
+        f"{'Fewer than 0.1%' if share < 0.001 else f'About {_percent(share)}'} of the {finding}"
+    )
+    if _is_sampled(audit):
+        verdict += " (95% interval {} to {})".format(*map(_percent, audit["wrong_share_interval"]))
+    elif not _is_settled(metrics):
+        verdict += ", and more may be"
+    if flagged:
+        return f"{verdict}. Check the {counted(flagged, 'flagged row')} first."
+    which = "unverified" if "verified" in audit else "single"
+    return f"{verdict}. No {which} row is more likely wrong than right."
+
+
+def share_sentence(metrics: Metrics) -> str:
+    """What the share rests on. Runs of the first release have no interval."""
+    audit, task = metrics["audit"], TASKS[metrics["task"]]
+    if "wrong_share_interval" not in audit:
+        return ""
+    sentences = [_verified_sentence(audit)] if "verified" in audit else []
+    if "tolerance" in audit:
+        sentences.append(f"A value counts as wrong if it is off by over {audit['tolerance']:.3g}.")
+    if _is_sampled(audit) or _is_settled(metrics):
+        return " ".join(sentences)
+    low, high = map(_percent, audit["wrong_share_interval"])
+    assumption = "the annotators seldom share a mistake" if "votes" in audit else task.assumption
+    sentences.append(
+        f"The share lies between {low} and {high} if {assumption}. Nothing in the data can show "
+        'whether that holds, so read it as "at least".'
+    )
+    if task.takes_votes:
+        sentences.append(
+            f"To settle it, fill in the labels of {TO_VERIFY}, and give it as --verified."
+        )
+    return " ".join(sentences)
+
+
+def votes_sentence(metrics: Metrics) -> str:
+    if not (votes := metrics["audit"].get("votes")):
+        return ""
+    who = f"{counted(votes['votes'], 'vote')} by {counted(votes['annotators'], 'annotator')}"
+    sure = f"The consensus of {who} is on average {min(votes['confidence'], 0.99):.0%} sure."
+    if _is_sampled(metrics["audit"]) or _is_settled(metrics):
+        return f"{sure} The verified rows calibrate that."
+    if votes["are_rules"]:
+        cause = (
+            "rules repeat their mistakes on every row that they match, and models learn them too"
+        )
+    elif (votes["correlation"] or 0) >= HIGH_CORRELATION:
+        cause = f"these annotators often err together (correlation {votes['correlation']:.2f})"
+    else:
+        return f"{sure} Votes cannot show a mistake that most annotators share."
+    return f"{sure} Expect it to be right far less often, as {cause}. Only verified rows can tell."
+
+
+def _verified_sentence(audit: Metrics) -> str:
+    rows, random, changed = (audit["verified"][name] for name in ("rows", "random", "changed"))
+    drawn = f", and {random:,} count as drawn at random" * bool(random)
+    return f"Of {counted(rows, 'verified row')}, {changed:,} got another label{drawn}."
+
+
+def _is_sampled(audit: Metrics) -> bool:
+    return bool(audit.get("verified", {}).get("random"))
+
+
+def _is_settled(metrics: Metrics) -> bool:
+    return bool(metrics["audit"].get("verified", {}).get("rows") == metrics["rows"]["labelled"])
+
+
+def _percent(share: float) -> str:
+    return f"{share:.{0 if share >= 0.1 or not share else 1}%}"

@@ -1,0 +1,115 @@
+"""Reads votes, from a line for each or from a column for each annotator, as yet uninterpreted."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from adareg.config import ColumnOptions
+from adareg.errors import InputError, counted, listed, shown
+from adareg.io import Table, find_column
+from adareg.pipeline.labelling import matching
+
+ANNOTATOR_COLUMNS = ("annotator", "annotator_id", "worker", "worker_id", "rater", "rater_id")
+LABEL_COLUMNS = ("label", "vote", "rating", "answer")
+UNNAMED = "(unnamed)"
+
+
+class Ballots(NamedTuple):
+    table: Table  # One column, with a line for each vote.
+    rows: np.ndarray
+    annotators: np.ndarray  # Positions in `names`.
+    names: list[str]
+    notes: list[str]
+
+    @property
+    def column(self) -> str:
+        """A name that no column of the data has."""
+        return self.table.names[0]
+
+
+def read_ballots(data: Table, target: str | None, options: ColumnOptions) -> Ballots | None:
+    if options.votes is None and not options.annotators:
+        return None
+    if options.votes is not None and options.annotators:
+        raise InputError("--votes and --annotators both give the votes. Leave one out.")
+    column = next(name for name in ("label", "voted_label", "voted_label_") if name not in data)
+    if options.annotators:
+        names = [find_column(data, name) for name in options.annotators]
+        if repeat := matching.first_repeat(np.array(names)):
+            raise InputError(f"--annotators names {names[repeat[0]]!r} twice. Leave one out.")
+        ballots = _from_columns(data, names, np.arange(len(data)), column, options)
+    else:
+        ballots = _from_table(options.votes, data, target, column, options)
+    if not len(ballots.rows):
+        raise InputError(f"{ballots.table.name} holds no vote. Fill some in, or leave it out.")
+    return ballots
+
+
+def _from_table(
+    given: Any, data: Table, target: str | None, column: str, options: ColumnOptions
+) -> Ballots:
+    table = matching.as_table(given, "votes", data)
+    ids = matching.id_columns(table, data, options.id)
+    keys = [*ids.values(), *filter(None, [matching.column_named(table, "row")])]
+    label = matching.column_named(table, *LABEL_COLUMNS, *filter(None, [target]))
+    annotator = matching.column_named(table, *ANNOTATOR_COLUMNS)
+    others = [name for name in table.names if name not in (*keys, label, annotator)]
+    if not (keys or label or annotator):
+        if len(table) != len(data):
+            raise InputError(
+                f"{table.name} has {len(table):,} rows, and {data.name} has {len(data):,}. "
+                "Give a row for each and a column for each annotator, or the columns row, "
+                f"annotator and label. It has {listed(table.names)}."
+            )
+        return _from_columns(table, others, np.arange(len(data)), column, options)
+
+    rows = matching.find_rows(table, data, ids)
+    if (rows < 0).any():
+        raise InputError(matching.unknown_row(table, data, ids, int(rows.argmin())))
+    if not (label or annotator) and others and not matching.first_repeat(rows):
+        return _from_columns(table, others, rows, column, options)
+    if not label or (others and not annotator):
+        raise InputError(
+            f"{table.name} has no column {'annotator' if label else 'label'}. Rename the one that "
+            f"holds {'who voted' if label else 'the votes'}. It has {listed(table.names, 30)}."
+        )
+    return _from_lines(table, label, annotator, rows, column)
+
+
+def _from_lines(
+    table: Table, label: str, annotator: str | None, rows: np.ndarray, column: str
+) -> Ballots:
+    stacked, origins = table.stacked([label], column)
+    lines = origins[:, 0]
+    voters = pd.Series(table.words(annotator)[lines] if annotator else [None] * len(lines))
+    annotators, names = pd.factorize(voters.fillna(UNNAMED), sort=True)
+    # Votes without a name may come from anyone, so none of them repeats another.
+    who = np.where(voters.isna(), -1 - lines, annotators)
+    if repeat := matching.first_repeat(rows[lines], who):
+        later, earlier = repeat
+        raise InputError(
+            f"{table.name}, {stacked.place(later)}: {shown(names[annotators[later]])} voted on "
+            f"this row before, in {stacked.place(earlier)}. Keep one of the two votes."
+        )
+    empty = len(table) - len(lines)
+    notes = [f"Left out {counted(empty, 'line')} of {table.name} without a vote."] * bool(empty)
+    return Ballots(stacked, rows[lines], annotators, names.tolist(), notes)
+
+
+def _from_columns(
+    table: Table, names: list[str], rows: np.ndarray, column: str, options: ColumnOptions
+) -> Ballots:
+    notes = []
+    if options.unlabelled is None and _minus_one_fills_gaps(table, names):
+        table = table.with_markers(["-1"])
+        notes = ["Read the vote -1 as no vote. If it is a label, give --unlabelled none."]
+    stacked, origins = table.stacked(names, column)
+    return Ballots(stacked, rows[origins[:, 0]], origins[:, 1], names, notes)
+
+
+def _minus_one_fills_gaps(table: Table, names: list[str]) -> bool:
+    """As in a matrix of class numbers, which has no other way to show a gap."""
+    words = {word for name in names for word in pd.unique(table.words(name))}
+    others = words - {"-1"}
+    return "-1" in words and len(others) > 1 and all(word and word.isdecimal() for word in others)

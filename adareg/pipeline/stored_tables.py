@@ -1,0 +1,50 @@
+"""Reads a run's CSV files back, with the types that they had. The user's own columns stay text."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from adareg.io import read_table
+from adareg.pipeline import store as files
+from adareg.pipeline.labelling.matching import truths
+from adareg.tasks import TASKS
+from adareg.tasks.rows_file import later_columns
+
+KINDS = {
+    files.ROWS: {
+        "row": int,
+        "label": "label",
+        "suggested": "label",
+        "score": float,
+        "flagged": bool,
+    },
+    files.TO_VERIFY: {"row": int, "label": "label", "random": bool},
+    files.VOTES: {"row": int, "label": "label", "score": float},
+    files.ANNOTATORS: {"votes": int}
+    | dict.fromkeys(("accuracy", "accuracy_low", "accuracy_high", "bias", "rmse"), float),
+    files.CONFUSIONS: {"true": "label", "label": "label"}
+    | dict.fromkeys(("votes", "rate", "rate_low", "rate_high"), float),
+}
+LATER_KINDS = {
+    **{"consensus": "label", "confidence": float, "votes": int, "original_label": "label"},
+    **{"verified": bool, "priority": float},
+}
+
+
+def read_stored_table(folder: Path, name: str, metrics: dict[str, Any]) -> pd.DataFrame:
+    """With any changes that the user has made."""
+    table, target = read_table(files.locate(folder, name)), metrics["target"]
+    kinds: dict[str, Any] = dict(KINDS[name])  # type: ignore[call-overload]
+    if name == files.ROWS and "wrong_share_interval" in metrics["audit"]:  # Else, of format 1.
+        kinds |= {own: LATER_KINDS[role] for role, own in later_columns(table.names).items()}
+
+    def typed(column: str, kind: Any) -> Any:
+        if kind == "label":
+            as_target = target | {"column": column, "unlabelled": ()}
+            return TASKS[metrics["task"]].stored_labels(table, as_target).as_stored(target)
+        return (
+            truths(table, column) if kind is bool else table.values(column, "number").astype(kind)
+        )
+
+    return table.cells.assign(**{k: typed(k, kind) for k, kind in kinds.items() if k in table})

@@ -1,0 +1,32 @@
+"""The columns that adareg puts around the user's own in rows.csv."""
+
+import re
+
+from adareg.io import Table
+
+ROWS_COLUMNS = ["row", "label", "suggested", "score", "flagged"]
+# After the user's columns, in this order. Only the last set is in every file of this release.
+LATER_COLUMNS = (
+    ("consensus", "confidence", "votes"),
+    ("original_label",),
+    ("verified", "priority"),
+)
+
+
+def bookkeeping_columns(table: Table) -> list[str]:
+    """The columns that are no features, if the table is a run's rows.csv."""
+    if not set(ROWS_COLUMNS) <= set(table.names):
+        return []
+    return [*ROWS_COLUMNS, *later_columns(table.names).values()]
+
+
+def later_columns(names: list[str]) -> dict[str, str]:
+    """What each is called here. Where the user's data has such a name, ours has a suffix."""
+    stems, found = [re.sub(r"_[0-9]+$", "", name) for name in names], dict[str, str]()
+    pairs = [at for at in range(len(names)) if tuple(stems[at : at + 2]) == LATER_COLUMNS[-1]]
+    end = pairs[-1] + 2 if pairs else 0
+    for wanted in reversed(LATER_COLUMNS):
+        if tuple(stems[:end][-len(wanted) :]) == wanted:
+            end -= len(wanted)
+            found |= zip(wanted, names[end:], strict=False)
+    return found
