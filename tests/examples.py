@@ -31,6 +31,18 @@ def animals(count=240, noise=0.1, seed=0):
     return frame.assign(animal=ANIMALS[flip_labels(labels, noise, 3, seed)]), ANIMALS[labels]
 
 
+def ballots(true, seed=0):
+    """A column for each annotator of the animals. The last one calls most foxes dogs."""
+    rng, codes = np.random.default_rng(seed), np.searchsorted(ANIMALS, true)
+    shares = {"careful": 0.05, "fair": 0.25, "guesser": 0.6}
+    votes = {
+        name: ANIMALS[flip_labels(codes, shares[name], 3, k)] for k, name in enumerate(shares, 1)
+    }
+    votes["rule_of_thumb"] = np.where((true == "fox") & (rng.random(len(true)) < 0.8), "dog", true)
+    gaps = rng.random((len(true), 4)) < [0.15, 0.15, 0.15, 0]
+    return pd.DataFrame(votes).mask(gaps)
+
+
 def prices(count=240, seed=0):
     """A data frame whose every twentieth `price` is far off, and the true prices."""
     x, _ = blobs(count, seed)

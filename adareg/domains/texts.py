@@ -10,7 +10,7 @@ import numpy as np
 from adareg.batching import Sequences
 from adareg.domains.base import Domain, Intake, table_of
 from adareg.domains.families import Family
-from adareg.domains.tables.topics import joined, topics
+from adareg.domains.tables.embedding import joined, topics
 from adareg.errors import InputError, listed
 from adareg.io import Source, Table, find_column
 from adareg.tasks import Targets, Task

@@ -7,8 +7,8 @@ import numpy as np
 from adareg.batching import Batch
 from adareg.methods.base import Method
 
-SHARE = 0.25  # Of the other rows' total weight, which the verified ones get if the limits allow.
-MIN_WEIGHT, MAX_WEIGHT = 2.0, 8.0
+SHARE = 0.1  # Of the other rows' total weight, which the verified ones get if the limits allow.
+MIN_WEIGHT, MAX_WEIGHT = 2.0, 4.0  # With more, the network memorises them and gains nothing.
 
 
 class Emphasis(Method):

@@ -24,7 +24,7 @@ def with_votes(estimate: NoiseEstimate, given: Annotations, where: jax.Array) ->
 
 
 def _of_classes(estimate: NoiseEstimate, given: Annotations, where: jax.Array) -> NoiseEstimate:
-    prior, likelihood, correlation = fit_votes(estimate.prior, given, where)
+    prior, likelihood = fit_votes(estimate.prior, given, where)
     posterior = prior * likelihood / jnp.sum(prior * likelihood, 1, keepdims=True)
     return estimate._replace(
         prior=prior,
@@ -32,7 +32,6 @@ def _of_classes(estimate: NoiseEstimate, given: Annotations, where: jax.Array) -
         likelihood=likelihood,
         score=chance_of_another(posterior, given.labels),
         confidence=posterior.max(1),
-        correlation=correlation,
         transitions=None,
     )
 

@@ -27,6 +27,7 @@ class Annotators(NamedTuple):
         accuracy: `(A,)` shares of right votes. With few votes, it is near that of all annotators.
         accuracy_interval: `(A, 2)`.
         vote_score: The chance that each vote is wrong, in the shape of the votes. 0 for no vote.
+        is_rule: `(A,)`, true for those who only ever name one class, and are modelled as rules.
         confusions: `(A, C, C)` chances that the row's true class gets the column's vote.
         confusion_intervals: `(A, C, C, 2)`.
         bias: For quantities, the `(A,)` mean errors.
@@ -37,6 +38,7 @@ class Annotators(NamedTuple):
     accuracy: jax.Array
     accuracy_interval: jax.Array
     vote_score: jax.Array
+    is_rule: jax.Array | None = None
     confusions: jax.Array | None = None
     confusion_intervals: jax.Array | None = None
     bias: jax.Array | None = None
@@ -64,8 +66,6 @@ class NoiseEstimate(NamedTuple):
         priority: `(N,)`, from 0 to 1. Check or label the rows with the highest first.
         sampled: `(N,)`, true for the verified rows that count as drawn at random.
         annotators: With votes, an `Annotators`.
-        correlation: With votes on classes, how far those on one row share their mistakes, from 0
-            to 1. NaN if most come from rules, of which that cannot be told.
         tolerance: For quantities, how far a vote or a verified row's label may be off and count as
             right. It is half the labels' mean distance from their median.
         deviation: With votes on quantities, the `(N,)` standard deviations of the posterior.
@@ -83,7 +83,6 @@ class NoiseEstimate(NamedTuple):
     priority: jax.Array | None = None
     sampled: jax.Array | None = None
     annotators: Annotators | None = None
-    correlation: jax.Array | None = None
     tolerance: jax.Array | None = None
     deviation: jax.Array | None = None
 

@@ -30,16 +30,16 @@ class Consensus(NamedTuple):
 
 
 def fit_ratings(heldout: jax.Array, annotations: Annotations, where: jax.Array) -> Consensus:
-    """Fits the annotators to the rows in `where` by EM. The labels set the scale and the start."""
+    """Fits the annotators to the rows in `where` by EM. The labels only set the scale."""
     labels, verified, _, votes = annotations
     assert votes is not None
     count, rows, is_cast = len(heldout), votes.rows, ~jnp.isnan(votes.labels)
     is_rated = votes.by_row(1 * is_cast, count) > 0
     is_fitted = where & is_rated
     centre, spread = centre_and_spread(labels, is_fitted & ~jnp.isnan(labels))
-    predicted, first, known, ratings = (
+    predicted, known, ratings = (
         jnp.clip(jnp.nan_to_num((each - centre) / spread), -MAX_DISTANCE, MAX_DISTANCE)
-        for each in (heldout, labels, verified, votes.labels)
+        for each in (heldout, verified, votes.labels)
     )
     teaches = is_cast & is_fitted[rows]
 
@@ -78,6 +78,10 @@ def fit_ratings(heldout: jax.Array, annotations: Annotations, where: jax.Array) 
         truth = variance * (prior_trust * prior + told)
         return truth, variance, weights, prior_weights, prior, pool
 
+    # Of two ratings that are far apart, only the prediction can tell which is the wild one.
+    weights = is_cast * _student_weights((ratings - predicted[rows]) ** 2)
+    pull = votes.by_row(weights * (ratings - predicted[rows]), count)
+    first = predicted + pull / (votes.by_row(weights, count) + 0.1)
     weights = is_cast * _student_weights((ratings - first[rows]) ** 2 / FIRST_VARIANCE)
     variance = jnp.full_like(first, FIRST_VARIANCE)
     start = first, variance, weights, _student_weights((first - predicted) ** 2), first, variance[0]

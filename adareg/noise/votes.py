@@ -4,8 +4,6 @@ Most annotators have few votes. So each one's confusions start from their own ac
 mistakes of all, and their accuracy starts from that of all. The held-out prediction is the prior.
 """
 
-from typing import NamedTuple
-
 import jax
 import jax.numpy as jnp
 from jax.ops import segment_sum
@@ -17,6 +15,7 @@ STEPS = 10
 MAX_CONFUSIONS = 20_000_000  # Annotators times classes squared. Beyond it, accuracies must do.
 MAX_CALIBRATING_LOGITS = 500_000
 RULE_EVIDENCE = 7.0  # In nats, that an annotator can only ever vote for one class.
+NARROWNESS = 0.8  # How much of a rule's credit comes from how seldom it fires.
 
 # Priors, in votes.
 ACCURACY_VOTES = 8.0
@@ -28,21 +27,18 @@ MISLEADING_ROWS = 0.1  # On this share, all annotators are taken to guess alike.
 USUAL_CORRELATION, USUAL_SHARPNESS = 0.1, 0.8
 
 
-class Consensus(NamedTuple):
-    prior: jax.Array
-    likelihood: jax.Array
-    correlation: jax.Array
-
-
-def fit_votes(prior: jax.Array, annotations: Annotations, where: jax.Array) -> Consensus:
-    """Fits the annotators to the rows in `where` by EM, and weighs the votes on every row."""
+def fit_votes(
+    prior: jax.Array, annotations: Annotations, where: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """Fits the annotators to the rows in `where` by EM. Gives all rows' prior and likelihood."""
     (count, size), votes = prior.shape, annotations.votes
     assert votes is not None
     rows, labels, is_cast = votes.rows, votes.labels, votes.labels >= 0
     given = jax.nn.one_hot(labels, size, dtype=prior.dtype)
     tallies = votes.by_row(given, count)
     totals = tallies.sum(1)
-    is_fitted, is_rule = where & (totals > 0), _rules(votes, given * where[rows, None])
+    is_fitted = where & (totals > 0)
+    is_rule = rules(votes, given * where[rows, None])[votes.annotators] & is_cast
     logits = jnp.log(prior + 1e-12)
     logits -= logits.mean(0, where=where[:, None], keepdims=True)
 
@@ -56,7 +52,8 @@ def fit_votes(prior: jax.Array, annotations: Annotations, where: jax.Array) -> C
         known = annotations.verified[rows, None]
         beliefs = jnp.where(known >= 0, known == jnp.arange(size)[None], beliefs)
         sizes = voted_sizes + TRUST_IN_SIZES * (sizes_under(posterior) - voted_sizes)
-        evidence = _evidence(votes, beliefs * (is_cast & where[rows])[:, None], is_rule, sizes)
+        beliefs *= (is_cast & where[rows])[:, None]
+        evidence = _evidence(votes, beliefs, is_rule, sizes, is_fitted.sum() + 1)
         for _ in range(3):
             bias += jnp.log(sizes / sizes_under(jax.nn.softmax(logits + bias[None])))
         total = _discounted(votes.by_row(evidence, count), totals, USUAL_CORRELATION)
@@ -75,23 +72,20 @@ def fit_votes(prior: jax.Array, annotations: Annotations, where: jax.Array) -> C
     )
     likelihood = jax.nn.softmax(_discounted(total, totals, correlation))
     likelihood += MISLEADING_ROWS * ((likelihood @ voted_sizes)[:, None] - likelihood)
-    return Consensus(
-        prior=jax.nn.softmax(sharpness * logits + bias[None]),
-        likelihood=likelihood / likelihood.max(1, keepdims=True),
-        correlation=jnp.where(judges.sum() < is_rule.sum(), jnp.nan, correlation),
-    )
+    return jax.nn.softmax(sharpness * logits + bias[None]), likelihood / likelihood.max(1)[:, None]
 
 
-def _rules(votes: Votes, given: jax.Array) -> jax.Array:
-    """Marks the votes of those who name one class or none, as a keyword rule does."""
+def rules(votes: Votes, given: jax.Array) -> jax.Array:
+    """Marks the annotators who name one class or none, as a keyword rule does. `given` is one-hot."""
     tallies = votes.by_annotator(given)
     surprise = tallies @ -jnp.log((tallies.sum(0) + 1) / (tallies.sum() + tallies.shape[1]))
     is_narrow = (tallies > 0).sum(1) <= 1
-    is_rule = is_narrow & ((surprise > RULE_EVIDENCE) | is_narrow.all())
-    return is_rule[votes.annotators] & (votes.labels >= 0)
+    return is_narrow & ((surprise > RULE_EVIDENCE) | is_narrow.all())
 
 
-def _evidence(votes: Votes, beliefs: jax.Array, is_rule: jax.Array, sizes: jax.Array) -> jax.Array:
+def _evidence(
+    votes: Votes, beliefs: jax.Array, is_rule: jax.Array, sizes: jax.Array, num_rows: jax.Array
+) -> jax.Array:
     """The log chance of each vote under each true class, going by the annotator's other votes.
 
     `beliefs` has the chances of the true class for each vote, or zeros if it is not to be fitted.
@@ -119,8 +113,10 @@ def _evidence(votes: Votes, beliefs: jax.Array, is_rule: jax.Array, sizes: jax.A
         weight = CONFUSION_VOTES * size
         chances = (alike + weight * chances) / (others(beliefs) + weight)
 
-    # What a rule tells is in its firing: it knows the class, or it fires by chance.
-    knows = jnp.clip((accuracy - sizes[labels, None]) / (1 - sizes[labels, None]), 0.05, 0.999)
+    # What a rule tells is in its firing: it knows the class, or it fires by chance. Often no other
+    # rule can say which. Then the fewer rows it fires on, the likelier it is to know.
+    lift = jnp.maximum(accuracy - sizes[labels, None], 0) / (1 - sizes[labels, None])
+    knows = lift + NARROWNESS * (1 - others(counts)[:, None] / num_rows - lift)
     chances = jnp.where(is_rule[:, None], 1 - knows + knows * given / sizes[None], chances)
     return jnp.where(labels[:, None] >= 0, jnp.log(chances + 1e-30), 0)
 

@@ -8,7 +8,7 @@ from adareg.tasks import TASKS
 
 Metrics = dict[str, Any]
 
-HIGH_CORRELATION = 0.3
+MANY_VOTES = 8  # For a row, on average.
 
 
 def labels_sentence(metrics: Metrics) -> str:
@@ -57,15 +57,17 @@ def votes_sentence(metrics: Metrics) -> str:
     sure = f"The consensus of {who} is on average {min(votes['confidence'], 0.99):.0%} sure."
     if _is_sampled(metrics["audit"]) or _is_settled(metrics):
         return f"{sure} The verified rows calibrate that."
-    if votes["are_rules"]:
+    if 2 * votes["by_rules"] > votes["votes"]:
+        cause = "A rule repeats its mistakes on every row that it matches, and models learn them"
+    elif votes["votes"] >= MANY_VOTES * metrics["rows"]["labelled"]:
         cause = (
-            "rules repeat their mistakes on every row that they match, and models learn them too"
+            "So many votes a row cancel each other's slips, but not the mistakes that they share"
         )
-    elif (votes["correlation"] or 0) >= HIGH_CORRELATION:
-        cause = f"these annotators often err together (correlation {votes['correlation']:.2f})"
     else:
-        return f"{sure} Votes cannot show a mistake that most annotators share."
-    return f"{sure} Expect it to be right far less often, as {cause}. Only verified rows can tell."
+        return (
+            f"{sure} That is too high if most annotators share a mistake, which votes cannot show."
+        )
+    return f"{sure} {cause}, so it may be right far less often. Only verified rows can tell."
 
 
 def _verified_sentence(audit: Metrics) -> str:

@@ -15,6 +15,7 @@ BENCHMARKS = OF_SPEED | {
     "tables": "Time and results of `adareg fit`, `audit` and `predict` on public tables.",
     "domains": "The command line on real graphs, events, text and images.",
     "noise": "`auto` against robust losses and cleanlab, which it needs installed.",
+    "annotations": "Verified rows, votes and the share's interval. Needs the `peers` extra.",
     "wordreg": "WordReg against an equally tuned R-Drop, on clean data of six kinds.",
 }
 USUAL = ("masks", *OF_SPEED)

@@ -145,11 +145,11 @@ LOGITS, LABELS = np.zeros((4, 3)), np.array([0, 1, 2, -1])
 @pytest.mark.parametrize(
     ("heldout", "labels", "options", "message"),
     [
-        (LOGITS, np.zeros((4, 2), int), {}, "annotators"),
+        (LOGITS, np.zeros((4, 2, 2), int), {}, "a column for each annotator"),
         (LOGITS, list("abcd"), {}, "vector of numbers"),
         (LOGITS[:0], LABELS[:0], {}, r"shape \(0,\)"),
         (LOGITS[:3], LABELS, {}, "4 labels need as many"),
-        (LOGITS, LABELS, {"where": [True]}, "flags in `where`"),
+        (LOGITS, LABELS, {"where": [True]}, r"`where` needs the shape \(4,\)"),
         (LOGITS, LABELS + 1, {}, "label of row 2 is not between 0 and 2"),
         (LOGITS, LABELS - 1, {}, "label of row 3 .* -1 for no label"),
         (LOGITS, LABELS + 2**32, {}, "label of row 0"),

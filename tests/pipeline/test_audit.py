@@ -28,7 +28,8 @@ def test_finds_the_wrong_labels_and_suggests_the_true_ones(tmp_path):
     frame = FRAME.assign(score=np.arange(240) % 2)
     run = adareg.audit(frame, "animal", out=tmp_path, **QUICK, ignore="score")
     rows = pd.read_csv(tmp_path / "rows.csv")
-    assert list(rows) == ["row", "label", "suggested", "score", "flagged", *"abcd", "score_2"]
+    first, last = ["row", "label", "suggested", "score", "flagged"], ["verified", "priority"]
+    assert list(rows) == [*first, *"abcd", "score_2", *last]
     assert rows["row"].tolist() == list(range(240))
     assert (rows["label"] == FRAME["animal"]).all()
     assert (rows["flagged"] != WRONG).sum() <= 2

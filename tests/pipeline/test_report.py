@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits
 
 import adareg
 from experiments.datasets import flip_labels
-from tests.examples import QUICK, animals, prices
+from tests.examples import ANIMALS, QUICK, animals, ballots, prices
 
 SCRIPT = "<script>document.title='ran'</script><img src=x onerror=alert(1)>"
 
@@ -104,3 +104,31 @@ def test_a_regression_report_shows_its_warnings(tmp_path, open_report, audit):
     assert "5 rows without a label" in page.inner_text("#warnings")
     assert "RMSE" in page.inner_text("#model")
     assert page.get_by_alt_text("given values against predictions").count() == audit
+
+
+def test_a_clean_table_has_no_suspects_but_rows_to_label_next(tmp_path, open_report):
+    frame, true = animals(noise=0)
+    heldout = np.random.default_rng(0).normal(8 * (true[:, None] == ANIMALS))
+    frame.loc[:1, "animal"], heldout[1] = None, [1, 1.1, 1]
+    adareg.audit(frame, "animal", out=tmp_path, heldout=heldout)
+    page = open_report(tmp_path)
+    assert "at least" in page.inner_text("#share") and "No row comes" in page.inner_text(
+        "#suspects"
+    )
+    assert page.locator("#suspects tbody tr").count() == 0
+    assert page.locator("#next tbody td").all_inner_texts()[:3] == ["1", "", "dog"]
+    assert page.locator("#next tbody tr").count() == 1
+
+
+def test_annotators_are_listed_as_text_and_no_suspect_goes_to_its_own_label(tmp_path, open_report):
+    frame, true = animals()
+    votes = ballots(true).rename(columns={"guesser": SCRIPT})
+    heldout = np.random.default_rng(0).normal(3 * (true[:, None] == ANIMALS))
+    adareg.audit(frame[list("abcd")], votes=votes, out=tmp_path, heldout=heldout)
+    page = open_report(tmp_path)
+    assert page.locator("#annotators tbody td").first.inner_text() == SCRIPT
+    assert "of fox dog" in page.inner_text("#annotators")
+    lines = [
+        each.locator("td").all_inner_texts() for each in page.locator("#suspects tbody tr").all()
+    ]
+    assert lines and all(label != guess for _, label, guess, *_ in lines)

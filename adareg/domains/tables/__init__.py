@@ -9,10 +9,10 @@ import numpy as np
 from adareg.config import Config
 from adareg.domains.base import WIDE_INPUT, Domain, Intake, table_of
 from adareg.domains.families import SMALL, Family
+from adareg.domains.tables.embedding import joined, topics
 from adareg.domains.tables.encoder import TableEncoder
 from adareg.domains.tables.leakage import leakage_warnings
 from adareg.domains.tables.selection import select_features
-from adareg.domains.tables.topics import joined, topics
 from adareg.errors import InputError
 from adareg.io import Source
 from adareg.tasks import Targets, Task

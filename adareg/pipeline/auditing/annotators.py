@@ -30,14 +30,12 @@ def annotator_tables(dataset: Dataset, noise: Any, ids: Sequence[str]) -> dict[s
 
 def about_votes(dataset: Dataset, noise: Any) -> dict[str, Any]:
     """For metrics.json."""
-    correlation = noise.correlation
-    are_rules = correlation is not None and bool(np.isnan(correlation))
+    counts, is_rule = noise.annotators.votes, noise.annotators.is_rule
     return {
-        "votes": int(noise.annotators.votes.sum()),
-        "annotators": len(dataset.labelling.annotators),
+        "votes": int(counts.sum()),
+        "by_rules": 0 if is_rule is None else int(counts @ is_rule),
+        "annotators": len(counts),
         "confidence": float(noise.confidence[dataset.rows].mean()),
-        "are_rules": are_rules,
-        "correlation": None if correlation is None or are_rules else float(correlation),
     }
 
 
