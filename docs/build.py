@@ -14,7 +14,7 @@ from adareg.config import GROUPS
 from adareg.config.declaring import Group
 from adareg.config.groups import ClusterOptions
 from adareg.dropout import WordReg, WordRegState
-from adareg.noise import NoiseEstimate
+from adareg.noise import Annotators, NoiseEstimate
 
 SETTINGS = """# Settings
 
@@ -36,7 +36,7 @@ may change.
 """
 CHAPTERS: dict[str, list[Any]] = {
     "The pipeline": ["fit", "audit", "load", "Run", "Method"],
-    "Noise": ["estimate_noise", NoiseEstimate, "posterior_loss"],
+    "Noise": ["estimate_noise", NoiseEstimate, Annotators, "posterior_loss"],
     "Held-out predictions": ["cross_fit", "HeldOut"],
     "Flooding": [
         *("flood", "iflood", "adaflood", "masked_mean"),

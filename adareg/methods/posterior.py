@@ -27,9 +27,9 @@ class Posterior(Method):
         # Validation rows are judged by their labels' likelihood, if a label tells of the truth
         # only through the noise model. Mistakes that follow the features leave just the posterior.
         is_soft = bool(np.any(noise.sampled)) or noise.deviation is not None
-        judges = noise.posterior if is_soft else noise.likelihood
-        arrays = jax.device_get((noise.targets(settings["gamma"]), judges))
-        return SoftTargets(context.task, mixes, *arrays, is_soft)
+        judges = np.asarray(noise.posterior if is_soft else noise.likelihood)
+        targets = np.asarray(noise.targets(settings["gamma"]))
+        return SoftTargets(context.task, mixes, targets, judges, is_soft)
 
 
 class SoftTargets(Method):

@@ -137,8 +137,9 @@ def estimate_from(
 
 
 def _padded_votes(votes: Votes) -> Votes:
-    arrays = padded((votes.rows, 0), (votes.annotators, 0), (votes.labels, no_label(votes.labels)))
-    return Votes(*arrays, rounded_up(votes.num_annotators, FEWEST_ANNOTATORS))
+    none, size = no_label(votes.labels), rounded_up(votes.num_annotators, FEWEST_ANNOTATORS)
+    rows, annotators, labels = padded((votes.rows, 0), (votes.annotators, 0), (votes.labels, none))
+    return Votes(rows, annotators, labels, size)
 
 
 def _without_padding(judged: Annotators, votes: Votes) -> Annotators:

@@ -46,7 +46,7 @@ def fit_ratings(heldout: jax.Array, annotations: Annotations, where: jax.Array) 
     def by_annotator(values: jax.Array | float) -> jax.Array:
         return votes.by_annotator(teaches * values)[votes.annotators]
 
-    def refine(_: int, state: tuple) -> tuple:
+    def refine(step: int, state: tuple) -> tuple:
         truth, variance, weights, prior_weights, *_ = state
         truth = jnp.where(jnp.isnan(verified), truth, known)
         variance = jnp.where(jnp.isnan(verified), variance, 0)

@@ -19,7 +19,7 @@ MAX_SHIFT = 30.0  # Of the log-odds.
 
 
 def with_verified(
-    estimate: NoiseEstimate,
+    estimate: Any,
     given: Annotations,
     where: jax.Array,
     heldout: jax.Array,

@@ -76,7 +76,7 @@ def fit_votes(
 
 
 def rules(votes: Votes, given: jax.Array) -> jax.Array:
-    """Marks the annotators who name one class or none, as a keyword rule does. `given` is one-hot."""
+    """Marks those who name one class or none, as a keyword rule does. `given` is one-hot."""
     tallies = votes.by_annotator(given)
     surprise = tallies @ -jnp.log((tallies.sum(0) + 1) / (tallies.sum() + tallies.shape[1]))
     is_narrow = (tallies > 0).sum(1) <= 1
@@ -136,7 +136,7 @@ def _calibrate(
     counts: jax.Array,
     where: jax.Array,
 ) -> tuple[jax.Array, jax.Array]:
-    """The sharpness and correlation under which a row's other votes best foretell each vote."""
+    """The sharpness and correlation under which a row's other votes best foretell each."""
 
     def cost(point: jax.Array) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
         sharpness = USUAL_SHARPNESS * jnp.exp(point[0])

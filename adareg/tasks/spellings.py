@@ -42,7 +42,7 @@ def matched(
     Another letter case or spacing is the same class, a likely typo is refused, and anything else is
     a new class.
     """
-    counts = Counter[str](pd.Series(known).value_counts().to_dict())
+    counts = Counter[str](known[~pd.isna(known)])
     has_classes, written = bool(counts), respelled(written, counts)
     by_form, meant, warnings = {_form(label): label for label in counts}, {}, []
     found = pd.Series(written).value_counts()

@@ -1,6 +1,6 @@
 """The usual ways to turn votes into one label a row, from crowd-kit and cleanlab."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,12 @@ def aggregate(votes: pd.DataFrame, probabilities: np.ndarray) -> dict[str, Aggre
 
     results, rows = {}, votes["row"].to_numpy()
     lines = votes.rename(columns={"row": "task", "annotator": "worker"})
-    for name, model in {
+    models: dict[str, Any] = {
         "majority": MajorityVote(),
         "Dawid-Skene": DawidSkene(),
         "GLAD": GLAD(),
-    }.items():
+    }
+    for name, model in models.items():
         consensus = model.fit_predict(lines).sort_index().to_numpy()
         chances = model.probas_.sort_index().reindex(columns=range(probabilities.shape[1]))
         results[name] = Aggregated(consensus, -chances.fillna(0).to_numpy()[rows, votes["label"]])

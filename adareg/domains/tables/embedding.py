@@ -1,6 +1,6 @@
 """Texts as a few numbers each, without labels or downloads: latent semantic analysis."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -16,7 +16,7 @@ MAX_FITTED_TEXTS = 20_000
 MAX_TERMS = 100_000
 
 
-def topics(texts: Sequence[str | None]) -> np.ndarray:
+def topics(texts: Iterable[str | None]) -> np.ndarray:
     """Unit vectors, from the TF-IDF of words, pairs of words and runs of characters."""
     from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
     from sklearn.preprocessing import normalize

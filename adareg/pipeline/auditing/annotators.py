@@ -42,7 +42,7 @@ def about_votes(dataset: Dataset, noise: Any) -> dict[str, Any]:
 def _votes(
     dataset: Dataset, names: np.ndarray, scores: np.ndarray, ids: Sequence[str]
 ) -> pd.DataFrame:
-    votes = dataset.labels.annotations.votes  # type: ignore[union-attr]
+    votes: Any = dataset.labels.annotations and dataset.labels.annotations.votes
     labels = replace(dataset.labels, values=votes.labels).as_stored(dataset.task.about_target())
     columns = [votes.rows, names[votes.annotators], labels, scores]
     columns += [dataset.source.table.cells[name].to_numpy()[votes.rows] for name in ids]

@@ -48,7 +48,7 @@ def rows_to_verify(dataset: Dataset, rows: pd.DataFrame, config: Config) -> pd.D
     labels = rows["label"].astype(object).where(done, None)
     columns = [rows["row"], labels, ~done | labelling.maybe_random]
     table = _around_own(dataset, columns, ["row", "label", "random"], {}, config.columns.annotators)
-    return table.iloc[np.r_[np.flatnonzero(done), more]].reset_index(drop=True)
+    return table.take(np.r_[np.flatnonzero(done), more]).reset_index(drop=True)
 
 
 def _around_own(

@@ -81,8 +81,8 @@ def corrections_in(table: Table, rows: np.ndarray, labels: Labels, as_written: b
         confirmed = confirmed | matching.truths(table, later["verified"])
     values = np.where(edited, written.values, before)
     confirmed = confirmed & ~pd.isna(values)
-    masks = (each[kept] for each in (edited, confirmed, flagged))
-    return Corrections(rows[kept], replace(written, values=values[kept]), *masks, np.sum(~kept))  # type: ignore[call-arg]
+    labels, unmatched = replace(written, values=values[kept]), int(np.sum(~kept))
+    return Corrections(rows[kept], labels, edited[kept], confirmed[kept], flagged[kept], unmatched)
 
 
 def _rows_by_id(table: Table, data: Table, ids: dict[str, str]) -> np.ndarray:

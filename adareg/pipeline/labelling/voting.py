@@ -47,9 +47,9 @@ def with_votes(
     else:
         notes.append(f"The target {target.column!r} counts as one more annotator.")
     if len(own):
-        more = own, np.full(len(own), len(names)), target.values[own]
-        arrays = map(np.append, (votes.rows, votes.annotators, votes.labels), more)
-        votes, names = Votes(*arrays, len(names) + 1), [*names, f"({target.column})"]  # type: ignore[call-arg]
+        rows, annotators = np.r_[votes.rows, own], np.r_[votes.annotators, [len(names)] * len(own)]
+        names = [*names, f"({target.column})"]
+        votes = Votes(rows, annotators, np.r_[votes.labels, target.values[own]], len(names))
     values[is_labelled] = target.values[is_labelled]
     labels = replace(target, values=values, warnings=(*target.warnings, *cast.warnings))
     return labels.annotated(votes), names, notes

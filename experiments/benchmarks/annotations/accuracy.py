@@ -46,7 +46,12 @@ def _draws(name: str) -> Iterator[dict[str, float]]:
         drawn = np.random.default_rng(seed).choice(others, DRAWN, replace=False)
         swapped = np.where(np.isin(np.arange(len(true)), drawn), true, given)
         verified = pd.DataFrame({"row": drawn, "label": true[drawn]})
-        options = {"seed": seed, "baseline": False, "audit": False, "progress": False}
+        options: dict[str, Any] = {
+            "seed": seed,
+            "baseline": False,
+            "audit": False,
+            "progress": False,
+        }
         runs: dict[str, Any] = {
             "verified": adareg.fit(
                 inputs, given, verified=verified, validation=validation, **options
@@ -55,7 +60,7 @@ def _draws(name: str) -> Iterator[dict[str, float]]:
             "alone": adareg.fit(inputs.iloc[drawn], true[drawn], method="plain", **options),
         }
         scores = {k: np.mean(run.predict(test[0]) == test[1]) for k, run in runs.items()}
-        for peer, rows in {"swapped": slice(None), "alone": drawn}.items():
+        for peer, rows in {"swapped": np.arange(len(true)), "alone": drawn}.items():
             for strength in STRENGTHS:
                 model = LogisticRegression(C=strength).fit(features[rows], swapped[rows])
                 scores[f"linear, {peer} at {strength}"] = model.score(test_features, test[1])
