@@ -1,6 +1,7 @@
 """Matches class labels that were typed in one file to the classes of another."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
@@ -77,7 +78,7 @@ def matched(
 
 
 def _form(label: str) -> str:
-    return " ".join(label.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def _mistyped(label: str, count: int, counts: Counter[str], by_form: dict[str, str]) -> str | None:

@@ -70,6 +70,7 @@ def test_votes_in_every_form_give_the_same(voted, tmp_path):
         (X.join(WIDE), {"annotators": list(WIDE)}),
         (X.assign(name=names), {"votes": tmp_path / "v.csv", "id": "name"}),
         (X, {"votes": WIDE}),
+        (X, {"votes": WIDE.assign(batch="first", remark=np.resize(["ok", "hard", None], 240))}),
         (X, {"votes": WIDE.reset_index(names="row")[::-1]}),
         (X.to_numpy(), {"votes": numbers}),
         (X.to_numpy(), {"votes": numbers.fillna(-1).to_numpy(int)}),

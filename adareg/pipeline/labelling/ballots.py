@@ -1,5 +1,6 @@
 """Reads votes, from a line for each or from a column for each annotator, as yet uninterpreted."""
 
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,13 +63,13 @@ def _from_table(
                 "Give a row for each and a column for each annotator, or the columns row, "
                 f"annotator and label. It has {listed(table.names)}."
             )
-        return _from_columns(table, others, np.arange(len(data)), column, options)
+        return _from_matrix(table, others, np.arange(len(data)), column, options)
 
     rows = matching.find_rows(table, data, ids)
     if (rows < 0).any():
         raise InputError(matching.unknown_row(table, data, ids, int(rows.argmin())))
     if not (label or annotator) and others and not matching.first_repeat(rows):
-        return _from_columns(table, others, rows, column, options)
+        return _from_matrix(table, others, rows, column, options)
     if not label or (others and not annotator):
         raise InputError(
             f"{table.name} has no column {'annotator' if label else 'label'}. Rename the one that "
@@ -82,7 +83,9 @@ def _from_lines(
 ) -> Ballots:
     stacked, origins = table.stacked([label], column)
     lines = origins[:, 0]
-    voters = pd.Series(table.words(annotator)[lines] if annotator else [None] * len(lines))
+    voters = pd.Series(
+        table.words(annotator)[lines] if annotator else [None] * len(lines), dtype="str"
+    )
     annotators, names = pd.factorize(voters.fillna(UNNAMED), sort=True)
     # Votes without a name may come from anyone, so none of them repeats another.
     who = np.where(voters.isna(), -1 - lines, annotators)
@@ -94,7 +97,30 @@ def _from_lines(
         )
     empty = len(table) - len(lines)
     notes = [f"Left out {counted(empty, 'line')} of {table.name} without a vote."] * bool(empty)
+    if len(alike := names[names.str.casefold().duplicated(keep=False)]):
+        notes.append(
+            f"Kept the annotators {listed(alike.tolist())} apart. If they are one, mend it."
+        )
     return Ballots(stacked, rows[lines], annotators, names.tolist(), notes)
+
+
+def _from_matrix(
+    table: Table, names: list[str], rows: np.ndarray, column: str, options: ColumnOptions
+) -> Ballots:
+    """Nobody has said which columns are annotators, and a sheet may also hold texts or remarks."""
+    words = {name: pd.Series(table.words(name)).dropna() for name in names}
+    users = Counter(word for each in words.values() for word in set(each))
+
+    def holds_votes(name: str) -> bool:
+        is_rule = words[name].nunique() <= 1 and len(words[name]) < len(table)
+        is_shared = np.mean(words[name].map(users) > 1) > 0.5 if len(words[name]) else False
+        return bool(is_rule or is_shared or table.kind(name) == "number")
+
+    kept = list(filter(holds_votes, names)) or names
+    ballots = _from_columns(table, kept, rows, column, options)
+    if others := [name for name in names if name not in kept]:
+        ballots.notes.append(f"Left out {listed(others)} of {table.name}, as they hold no votes.")
+    return ballots
 
 
 def _from_columns(
