@@ -108,10 +108,15 @@ class AdaRegClassifier(ClassifierMixin, _AdaRegEstimator):
     class_weight: str | Mapping[Any, float] | None = None
 
     def fit(self, X: Any, y: Any = None, *, votes: Any = None, verified: Any = None) -> Self:
-        """`votes` and `verified` are those of `adareg.fit`. With `votes`, `y` may be None."""
+        """`votes` and `verified` are those of `adareg.fit`. With `votes`, `y` may be None.
+
+        In cross-validation, give each with an entry for every row of `X`, so that it is split too.
+        """
         X, y = self._training_data(X, y, votes, verified)
         if votes is not None or verified is not None:
-            self._fit(X, y, task="classification", votes=votes, verified=verified, unlabelled=None)
+            unlabelled = () if y is not None and -1 in y.tolist() else None  # As without them.
+            known = {"votes": votes, "verified": verified, "unlabelled": unlabelled}
+            self._fit(X, y, task="classification", **known)
             self.classes_: Any = self.run_.classes
             return self
         check_classification_targets(y)
@@ -146,7 +151,10 @@ class AdaRegRegressor(RegressorMixin, _AdaRegEstimator):
     """
 
     def fit(self, X: Any, y: Any = None, *, votes: Any = None, verified: Any = None) -> Self:
-        """`votes` and `verified` are those of `adareg.fit`. With `votes`, `y` may be None."""
+        """`votes` and `verified` are those of `adareg.fit`. With `votes`, `y` may be None.
+
+        In cross-validation, give each with an entry for every row of `X`, so that it is split too.
+        """
         X, y = self._training_data(X, y, votes, verified)
         y = None if y is None else y.astype(float)
         return self._fit(X, y, task="regression", votes=votes, verified=verified)

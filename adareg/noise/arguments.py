@@ -67,6 +67,9 @@ def gathered(labels: Any, verified: Any, picked: Any, num_classes: int | None) -
             f"not {verified.dtype} of shape {verified.shape}. For a mask, give "
             f"np.where(mask, labels, {no_label(labels)})."
         )
+    if num_classes and verified.dtype.kind == "f" and is_concrete(verified):
+        _refuse(verified % 1 > 0, "verified label", "is no class. Give integers, or NaN for none")
+        verified = np.nan_to_num(verified, nan=-1).astype(int)
     verified = _typed(verified, "verified label", num_classes)
     picked = per_row(picked, "picked", bool, np.zeros(len(labels)))
     if labels.shape[1:] in ((), (1,)):

@@ -1,10 +1,11 @@
 """Learns from the verified rows how a mistake depends on the example and on its label.
 
-Kernel ridge regression fits the verified rows, each of which is left out of its own prediction. A
-logistic regression with a handful of weights then joins that with what was believed before.
+Ridge regressions predict the true class, and leave each row out of its own prediction. A logistic
+regression with a handful of weights then joins them with what was believed before.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -18,12 +19,14 @@ from adareg.noise.subsets import spread_rows
 MAX_TEACHERS = 2048  # The cost grows with their cube, and more tell little more.
 FULL_TRUST = 30  # With fewer teachers, part of the earlier belief stays as it is.
 ROWS_AT_ONCE = 1024
-FLOOR = 0.03  # Over all classes. The earlier belief must not veto what the verified rows show.
+MAX_SMOOTHED_WIDTH = 1024
+SMOOTHING = 0.3  # The ridge penalty, in mean eigenvalues of the features' scatter.
+FLOOR = 0.003  # Over all classes. The earlier belief must not veto what the verified rows show.
 LABEL_KERNEL, CONSTANT_KERNEL = 0.3, 0.1  # Beside 1 for the features' kernel, and 1 for the noise.
 # Of the weights on a picked row's label, the earlier belief, the held-out logits, any row's label,
-# and the two regressions.
-PRIOR_MEANS = (0.0, 1.0, 0.0, 0.0, 1.5, 1.5)
-PRIOR_DEVIATIONS = (4.0, 0.5, 0.5, 1.0, 2.0, 2.0)
+# and the three regressions.
+PRIOR_MEANS = (0.0, 1.0, 0.0, 0.0, 2.0, 1.5, 1.5)
+PRIOR_DEVIATIONS = (4.0, 0.5, 0.5, 1.0, 2.0, 2.0, 2.0)
 
 Kernel = Callable[[jax.Array], jax.Array]  # From a row's number to its likeness to each teacher.
 
@@ -32,9 +35,12 @@ class Teachers(NamedTuple):
     rows: jax.Array  # A fixed number of them, of which some may be spare.
     teach: jax.Array
     near: Kernel
+    smooth: Callable[[jax.Array], jax.Array]  # Predicts each row's values from all other rows'.
 
     @classmethod
-    def choose(cls, where: jax.Array, features: jax.Array, most: int) -> "Teachers":
+    def choose(
+        cls, where: jax.Array, features: jax.Array, fitted: jax.Array, most: int
+    ) -> "Teachers":
         """Their kernel is Gaussian, and as wide as the mean squared distance between them."""
         rows = spread_rows(where, most)
         centre = features[rows].T @ where[rows] / jnp.maximum(where[rows].sum(), 1)
@@ -47,7 +53,7 @@ class Teachers(NamedTuple):
             distances = jnp.maximum(own @ own + squares - 2 * landmarks @ own, 0)
             return jnp.where(width > 0, jnp.exp(-distances / width), 0)
 
-        return cls(rows, where[rows], near)
+        return cls(rows, where[rows], near, partial(_linear_ridge, features, fitted))
 
     def among(self, where: jax.Array) -> "Teachers":
         return self._replace(teach=self.teach & where[self.rows])
@@ -73,9 +79,12 @@ def taught_classes(
     teachers: Teachers,
 ) -> jax.Array:
     """Logits for each row's true class. The labels `named` and the `truth` are one-hot."""
-    (rows, teach, near), (count, size) = teachers, posterior.shape
+    (rows, teach, near, smooth), (count, size) = teachers, posterior.shape
     truth, heldout = truth[rows] * teach[:, None], jnp.maximum(jax.nn.log_softmax(heldout), -20)
     terms, predicted = [jnp.log(posterior + FLOOR / size), heldout, named], jnp.exp(heldout)
+    # What each label turns out to mean, carried over from the many unverified rows that are alike.
+    meanings = named[rows].T @ truth + jnp.eye(size) / 2
+    terms += [smooth(named @ (meanings / meanings.sum(1, keepdims=True)))]
     # A row may have been picked because its label is wrong, which says nothing of other labels.
     picked = named[rows] * is_picked[rows, None]
 
@@ -104,7 +113,7 @@ def taught_values(errors: jax.Array, clues: jax.Array, teachers: Teachers) -> ja
 
     The error may be linear in the `(N, k)` clues, and any smooth function of the features.
     """
-    rows, teach, near = teachers
+    rows, teach, near, _ = teachers
 
     def kernel(row: jax.Array) -> jax.Array:
         return CONSTANT_KERNEL * (1 + near(row)) + clues[rows] @ clues[row]
@@ -113,6 +122,22 @@ def taught_values(errors: jax.Array, clues: jax.Array, teachers: Teachers) -> ja
     guesses = teachers.regress(kernel, errors[:, None], len(clues))[:, 0]
     tried = guesses[rows] * teach
     return guesses * jnp.clip(tried @ errors / (tried @ tried + 1e-12), 0, 1)
+
+
+def _linear_ridge(features: jax.Array, fitted: jax.Array, targets: jax.Array) -> jax.Array:
+    """Centred predictions from the `fitted` rows, each of which is left out of its own."""
+    width, where = features.shape[1], fitted[:, None]
+    if not 0 < width <= MAX_SMOOTHED_WIDTH:
+        return jnp.zeros_like(targets)
+    features, targets = (
+        each - each.sum(0, where=where, keepdims=True) / jnp.maximum(fitted.sum(), 1)
+        for each in (features, targets)
+    )
+    scatter = (where * features).T @ features
+    penalty = SMOOTHING * jnp.trace(scatter) / width + 1e-20
+    whitened = features @ jnp.linalg.inv(scatter + penalty * jnp.eye(width))
+    leverage = where * jnp.sum(whitened * features, 1, keepdims=True)
+    return (whitened @ (features.T @ (where * targets)) - leverage * targets) / (1 - leverage)
 
 
 def _logistic_weights(terms: jax.Array, truth: jax.Array) -> jax.Array:

@@ -29,7 +29,7 @@ def with_verified(
 ) -> NoiseEstimate:
     """The verified rows in `where` teach the noise model. All of them count towards the share."""
     labelled, is_verified = has_label(given.labels), has_label(given.verified)
-    teachers = Teachers.choose(is_verified & where, features, most_teachers)
+    teachers = Teachers.choose(is_verified & where, features, labelled & where, most_teachers)
     teach = _of_classes if estimate.prior.ndim == 2 else _of_quantities
     taught: Any = teach(estimate, given, heldout, teachers)
 

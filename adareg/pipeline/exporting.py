@@ -20,6 +20,7 @@ from adareg.io.opening import open_source
 from adareg.io.streaming import Array, blocks
 from adareg.pipeline import store as files
 from adareg.pipeline.labelling.corrections import read_corrections
+from adareg.pipeline.labelling.matching import truths
 from adareg.tasks import TASKS
 from adareg.tasks.classes import LABEL_TYPES
 
@@ -53,15 +54,22 @@ def export(
     found = read_corrections(files.locate(folder, files.ROWS), source, given, options)
     for message in found.labels.warnings:
         warnings.warn(message, DataWarning, stacklevel=2)
+    lines = found.labels.table
+    flagged = truths(lines, "flagged")[found.lines]
     if absent := len(table) - len(found.rows):
-        message = f"rows.csv has no line for {counted(absent, 'row')}, which stay in the export."
-        warnings.warn(f"{message} To leave a row out, flag it.", DataWarning, stacklevel=2)
+        fate = "have no label, and are left out" if is_voted else "stay. To leave one out, flag it"
+        message = f"rows.csv has no line for {counted(absent, 'row')}, which {fate}."
+        warnings.warn(message, DataWarning, stacklevel=2)
     # Where the data has no label, rows.csv has the most voted one.
     taken = found.edited | found.confirmed | pd.isna(given.values[found.rows])
-    values, keep = given.values.copy(), np.ones(len(table), bool)
+    values, keep = given.values.copy(), np.full(len(table), not is_voted)
     values[found.rows[taken]] = found.labels.values[taken]
     is_emptied = found.edited & pd.isna(found.labels.values)
-    keep[found.rows] = (~found.flagged | found.edited | found.confirmed) & ~is_emptied
+    # A row that the run had as verified scores 0, so a flag on it is the user's own.
+    is_recanted = found.confirmed & (
+        "score" in lines and lines.values("score", "number")[found.lines] == 0
+    )
+    keep[found.rows] = (~flagged | (found.edited | found.confirmed) & ~is_recanted) & ~is_emptied
     labels = replace(given, values=values)
     changed = labels.differ_from(given.values) & keep
 

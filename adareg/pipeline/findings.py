@@ -23,6 +23,8 @@ def labels_sentence(metrics: Metrics) -> str:
         verdict += ", and more may be"
     if flagged:
         return f"{verdict}. Check the {counted(flagged, 'flagged row')} first."
+    if _is_settled(metrics):
+        return f"{verdict}. Every row is verified."
     which = "unverified" if "verified" in audit else "single"
     return f"{verdict}. No {which} row is more likely wrong than right."
 
@@ -71,9 +73,9 @@ def votes_sentence(metrics: Metrics) -> str:
 
 
 def _verified_sentence(audit: Metrics) -> str:
-    rows, random, changed = (audit["verified"][name] for name in ("rows", "random", "changed"))
+    rows, random, wrong = (audit["verified"][name] for name in ("rows", "random", "wrong"))
     drawn = f", and {random:,} count as drawn at random" * bool(random)
-    return f"Of {counted(rows, 'verified row')}, {changed:,} got another label{drawn}."
+    return f"Of {counted(rows, 'verified row')}, {wrong:,} had a wrong label{drawn}."
 
 
 def _is_sampled(audit: Metrics) -> bool:

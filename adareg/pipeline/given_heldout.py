@@ -49,23 +49,26 @@ def was_retrained(given: Any) -> bool:
 
 
 def _checked(heldout: HeldOut, name: str, dataset: Dataset) -> HeldOut:
-    # Predictions from before any label was corrected are as held out as they ever were.
-    is_same = heldout.fingerprint == dataset.fingerprint or (
-        dataset.labelling.verified.any() and heldout.fingerprint == dataset.original_fingerprint()
-    )
-    if not is_same or heldout.task != dataset.task.name:
+    task, count = dataset.task, len(dataset.groups)
+    if not (is_same := heldout.fingerprint == dataset.fingerprint) and heldout.task == task.name:
+        # Predictions from before any label was corrected are as held out as they ever were.
+        original = dataset.labelling.original
+        earlier = task.for_labels(original)
+        is_same = heldout.fingerprint == dataset.fingerprint_with(earlier.encode(original))
+        if is_same and earlier.about_target() != task.about_target():
+            predictions = task.from_earlier(heldout.predictions, earlier)
+            heldout = replace(heldout, predictions=predictions, fingerprint=dataset.fingerprint)
+    if not is_same or heldout.task != task.name:
         raise InputError(
             f"The held-out predictions in {name} were made for other data: the rows, their order, "
             f"the features, the labels or the task differ from {dataset.source.name}. "
             "Leave out --heldout to make new ones."
         )
-    if len(absent := np.setdiff1d(dataset.rows, heldout.ids)) and len(heldout.ids) != len(
-        dataset.groups
-    ):
+    if len(heldout.ids) == count:
+        return replace(heldout, ids=np.arange(count, dtype=np.int32))  # Ids are rows here.
+    if len(absent := np.setdiff1d(dataset.rows, heldout.ids)):
         raise InputError(f"{name} has no prediction for row {absent[0]}. Leave out --heldout.")
-    if len(heldout.ids) != len(dataset.groups):
-        return heldout
-    return replace(heldout, ids=np.arange(len(heldout.ids), dtype=np.int32))  # Ids are rows here.
+    return heldout
 
 
 def _from_table(table: Table, dataset: Dataset) -> HeldOut:

@@ -76,7 +76,7 @@ def _read(command: str, data: Any, config: Config) -> Job:
     source = open_source(data, config.reading, target if column is None else None)
     source, test_source = source.for_target(column), _open_test(source, config)
     columns = replace(config.columns, task=config.columns.task or source.task)
-    ballots = read_ballots(source.table, column, columns)
+    ballots = read_ballots(source.table, column or source.target, columns)
     voted = ballots if not has_target(source, column) else None
     # Beside votes, such a column is no target unless it is named, but as a feature it would leak.
     named = (*columns.ignore, *columns.id, *columns.annotators, columns.group)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Dataset:
     groups: np.ndarray
     validation_rows: np.ndarray
     fingerprint: str
-    original_fingerprint: Callable[[], str]  # Without the corrections and verified labels.
+    fingerprint_with: Callable[[Targets], str]  # What it would be with other targets.
     notes: list[str]
     warnings: list[str]
 
@@ -83,7 +84,7 @@ def prepare(
         groups=groups,
         validation_rows=rows[aside],
         fingerprint=domain.fingerprint(intake, targets),
-        original_fingerprint=lambda: domain.fingerprint(intake, task.encode(labelling.original)),
+        fingerprint_with=partial(domain.fingerprint, intake),
         notes=[*notes, *source.table.notes, *on_columns, *on_groups, *domain.notes(intake)],
         warnings=[*warnings, *task.warnings(targets, config), *domain.warnings(intake)],
     )

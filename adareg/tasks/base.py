@@ -172,6 +172,14 @@ class Task(ABC):
     def from_stored(self, stored: np.ndarray) -> np.ndarray:
         return stored
 
+    def for_labels(self, labels: Labels) -> Self:
+        """The task as it would be with other labels on the same rows."""
+        return self
+
+    def from_earlier(self, stored: np.ndarray, earlier: Any) -> np.ndarray:
+        """Stored predictions that were made for such a task."""
+        return stored
+
     def heldout_columns(self) -> list[tuple[str, ...]]:
         """For the user's own held-out predictions, the names that each column may have."""
         return [("prediction",)]

@@ -1,7 +1,7 @@
 """Classification: logits, integer labels and cross-entropy."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import jax
@@ -104,6 +104,14 @@ class Classification(Task):
 
     def sharpness(self, summaries: np.ndarray, likelihood: np.ndarray, are_targets: bool) -> float:
         return float(fit_sharpness(summaries, likelihood, are_targets))
+
+    def for_labels(self, labels: Any) -> Self:
+        return replace(self, num_outputs=len(labels.classes.labels), classes=labels.classes)
+
+    def from_earlier(self, stored: np.ndarray, earlier: Any) -> np.ndarray:
+        """A class that is new since then is each row's least likely one."""
+        columns = earlier.classes.encode(np.array(self.classes.labels, object))
+        return np.c_[stored, stored.min(axis=1) - 1][:, columns]
 
     def heldout_columns(self) -> list[tuple[str, ...]]:
         return [(label, f"p_{label}") for label in self.classes.labels]

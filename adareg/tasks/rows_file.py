@@ -1,6 +1,7 @@
 """The columns that adareg puts around the user's own in rows.csv."""
 
 import re
+from collections.abc import Collection
 
 from adareg.io import Table
 
@@ -20,9 +21,14 @@ def bookkeeping_columns(table: Table) -> list[str]:
     return [*ROWS_COLUMNS, *later_columns(table.names).values()]
 
 
+def own_columns(table: Table) -> list[str]:
+    ours = set(bookkeeping_columns(table))
+    return [name for name in table.names if name not in ours]
+
+
 def later_columns(names: list[str]) -> dict[str, str]:
-    """What each is called here. Where the user's data has such a name, ours has a suffix."""
-    stems, found = [re.sub(r"_[0-9]+$", "", name) for name in names], dict[str, str]()
+    """What each is called, going by their order. If the user has the name, ours has a suffix."""
+    stems, found = list(map(stem, names)), dict[str, str]()
     pairs = [at for at in range(len(names)) if tuple(stems[at : at + 2]) == LATER_COLUMNS[-1]]
     end = pairs[-1] + 2 if pairs else 0
     for wanted in reversed(LATER_COLUMNS):
@@ -30,3 +36,12 @@ def later_columns(names: list[str]) -> dict[str, str]:
             end -= len(wanted)
             found |= zip(wanted, names[end:], strict=False)
     return found
+
+
+def added_columns(names: list[str], own: Collection[str]) -> dict[str, str]:
+    """The same, going by the data's `own` columns. It survives moving and deleting columns."""
+    return {stem(name): name for name in names if name not in own}
+
+
+def stem(name: str) -> str:
+    return re.sub(r"_[0-9]+$", "", name)

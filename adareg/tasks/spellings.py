@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,13 @@ LONG_LABEL = 8  # From this length, a typo may be two edits.
 MAX_WARNINGS = 5
 
 
-def respelled(written: np.ndarray, known: Iterable[str | None]) -> np.ndarray:
+def respelled(
+    written: np.ndarray, known: Iterable[str | None], taken: Container[str] = ()
+) -> np.ndarray:
     """Undoes what other programs do to known labels, such as TRUE for True and 2 for 02."""
 
     def meaning(label: str) -> object:
+        label = {"true": "1", "false": "0"}.get(comparable(label.strip()), label)
         return (
             float(label)
             if re.fullmatch(r"[+-]?[0-9]{1,15}(\.[0-9]*)?", label)
@@ -30,7 +33,7 @@ def respelled(written: np.ndarray, known: Iterable[str | None]) -> np.ndarray:
         )
 
     labels = {label for label in known if label is not None}
-    by_meaning = {meaning(label): label for label in sorted(labels)}
+    by_meaning = {meaning(label): label for label in sorted(labels) if label not in taken}
     others = {w: by_meaning.get(meaning(w), w) for w in set(written) - labels if w is not None}
     return np.array([others.get(label, label) for label in written], object)
 

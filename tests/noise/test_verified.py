@@ -6,11 +6,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from scipy.stats import binomtest
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
 from sklearn.metrics import average_precision_score
 
 from adareg import InputError, estimate_noise
 from adareg.noise.share import wilson
-from adareg.noise.teaching import Teachers
+from adareg.noise.teaching import SMOOTHING, Teachers
 
 RNG = np.random.default_rng(0)
 TRUE = RNG.integers(3, size=1000)
@@ -103,19 +104,23 @@ def test_verified_quantities_show_an_error_that_follows_the_features():
     assert np.mean((noise.posterior - true) ** 2) < 0.5 * np.mean((values - true) ** 2)
 
 
-def test_each_teacher_is_predicted_by_kernel_ridge_without_it():
+def test_each_teacher_is_predicted_by_ridge_regressions_without_it():
     x, targets, where = FEATURES[:30], LOGITS[:30], np.arange(30) % 3 > 0
     gamma = 1 / (2 * x[where].var(0).sum())
 
     @jax.jit
     def guess(x, targets, where):
-        teachers = Teachers.choose(where, x, most=24)
-        return teachers.regress(teachers.near, targets[teachers.rows], 30)
+        teachers = Teachers.choose(where, x, where, most=24)
+        return teachers.regress(teachers.near, targets[teachers.rows], 30), teachers.smooth(targets)
 
-    for row, guessed in enumerate(guess(x, targets, where)):
+    centred, middle = x - x[where].mean(0), targets[where].mean(0)
+    linear = Ridge(SMOOTHING * np.sum(centred[where] ** 2) / 4, fit_intercept=False)
+    for row, (guessed, smoothed) in enumerate(zip(*guess(x, targets, where), strict=True)):
         others = where & (np.arange(30) != row)
         peer = KernelRidge(kernel="rbf", gamma=gamma).fit(x[others], targets[others])
         assert_allclose(guessed, peer.predict(x[[row]])[0], atol=1e-4)
+        linear.fit(centred[others], targets[others] - middle)
+        assert_allclose(smoothed, linear.predict(centred[[row]])[0], atol=1e-4)
 
 
 def test_wilsons_interval_is_scipys():

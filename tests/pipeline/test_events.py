@@ -109,3 +109,9 @@ def test_an_event_counts_as_much_in_a_long_sequence_as_in_a_short_one():
 def test_bad_input(events, options, cause):
     with pytest.raises(adareg.InputError, match=cause):
         adareg.fit(events, **PLAIN | options)
+
+
+def test_a_verified_mark_replaces_the_given_one_and_is_never_flagged():
+    other = next(mark for mark in EVENTS["mark"] if mark != EVENTS["mark"][5])
+    row = adareg.audit(EVENTS, verified={5: other}, **QUICK).rows.iloc[5]
+    assert (row["label"], row["score"], row["verified"]) == (other, 0, True)

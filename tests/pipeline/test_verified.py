@@ -41,7 +41,7 @@ def test_verified_rows_get_their_labels_and_count_in_the_share(tmp_path):
     assert (rows["label"][DRAWN] == TRUE[DRAWN]).all()
     assert (rows["original_label"] == FRAME["animal"]).all()
     assert not rows.loc[DRAWN, ["flagged", "score", "priority"]].any(axis=None)
-    assert found["verified"] == {"rows": 60, "random": 60, "changed": WRONG[DRAWN].sum()}
+    assert found["verified"] == {"rows": 60, "random": 60, "wrong": WRONG[DRAWN].sum()}
     assert found["wrong_share"] == pytest.approx((rows["score"].sum() + WRONG[DRAWN].sum()) / 240)
     assert found["wrong_share_interval"][0] < 0.1 < found["wrong_share_interval"][1]
     assert "95% interval" in str(run) and "at least" not in str(run)
@@ -56,6 +56,11 @@ def test_verified_labels_in_every_form_give_the_same():
     for options in [
         {"verified": dict(zip(DRAWN, TRUE[DRAWN], strict=True))},
         {"verified": by_id, "id": "name"},
+        {
+            "verified": {(key, 1): each for key, each in by_id.items()},
+            "id": ["name", "part"],
+            "data": FRAME.assign(part=1),
+        },
         {"verified": by_row},
         {"verified": by_row.fillna(-1).tolist()},
         {"verified": pd.concat([CHECKED, CHECKED[:3]]).set_axis(["Row", "Animal"], axis=1)},
@@ -125,7 +130,7 @@ def test_corrections_follow_the_id_into_new_and_reordered_data(first, tmp_path):
 
 
 def test_the_users_own_columns_named_like_ours_are_kept_apart(tmp_path):
-    frame = FRAME.assign(verified=True, priority=np.arange(240) % 4)
+    frame = FRAME.assign(verified=True, priority=np.arange(240) % 4, original_label="Felis")
     audit(frame, out=tmp_path)
     corrections = edited(tmp_path, lambda rows: rows.update(pd.DataFrame({"verified_2": [True]})))
     rows = audit(frame, corrections=corrections).rows
@@ -158,6 +163,11 @@ def test_export_refuses_a_typo_and_reads_another_letter_case(first, tmp_path):
         ({"verified": {3: "caat"}}, "typo of 'cat'"),
         ({"verified": CHECKED.rename(columns={"label": "gold"})}, "no column label"),
         ({"verified": CHECKED.assign(random="perhaps")}, "random is 'perhaps'"),
+        ({"verified": FRAME[::-1].reset_index(drop=True).reset_index(names="row")}, "other cells"),
+        (
+            {"verified": np.full(240, -1), "data": FRAME.assign(animal=2 * WRONG - 1)},
+            "-1 is a class",
+        ),
         ({"verified": [1, 2, 3]}, "a label for each of the 240 rows"),
     ],
 )
@@ -176,7 +186,7 @@ def test_a_whole_rows_file_is_not_taken_for_verified_and_must_agree_with_it(firs
 
 def test_rows_that_cannot_speak_for_the_others_are_named():
     suspects = audit().rows.nlargest(40, "score")["row"]
-    with pytest.warns(DataWarning, match="40 verified rows are unlike a random draw"):
+    with pytest.warns(DataWarning, match="40 verified rows cannot tell.*unlike a random draw"):
         found = audit(verified={row: TRUE[row] for row in suspects}).metrics["audit"]
     assert found["wrong_share"] == pytest.approx(0.1, abs=0.01)
     with pytest.warns(DataWarning, match="All 60 verified rows agree with the data"):
@@ -220,3 +230,56 @@ def test_a_regressor_takes_verified_values():
     rows = model.fit(frame[list("abcd")], frame["price"], verified=verified).run_.rows
     assert_allclose(rows["label"][:60], true[:60], rtol=1e-5)
     assert np.flatnonzero(rows["flagged"]).tolist() == list(range(60, 240, 20))
+
+
+def test_an_id_called_row_is_not_taken_for_the_position():
+    frame = FRAME.assign(row=np.arange(240, 0, -1))
+    sheet = audit(frame, id="row").to_verify
+    found = audit(frame, id="row", verified=sheet.assign(label=TRUE[sheet["row"]])).metrics["audit"]
+    assert found["verified"]["wrong"] == WRONG[sheet["row"]].sum()
+
+
+def test_rows_counted_from_one_draw_a_warning():
+    with pytest.warns(DataWarning, match="fit the rows just before theirs"):
+        audit(verified=CHECKED.assign(row=DRAWN + 1).query("row < 240"))
+
+
+def test_a_confirmation_survives_moved_and_deleted_columns_and_can_be_taken_back(first, tmp_path):
+    data, row = tmp_path / "data.csv", first.rows["flagged"].idxmax()
+
+    def review(rows):
+        rows.insert(2, "verified", rows.pop("verified") | (rows["row"] == row))
+        rows["priority"] = "my own note"
+        rows.rename(columns={"priority": "note"}, inplace=True)
+
+    second = audit(data, corrections=edited(first.folder, review), out=tmp_path / "second")
+    assert np.flatnonzero(second.rows["verified"]).tolist() == [row]
+    kept, *_ = export(second.folder, data, tmp_path / "clean.csv")
+    edited(second.folder, lambda rows: rows.update(pd.DataFrame({"flagged": True}, [row])))
+    assert export(second.folder, data, tmp_path / "clean.csv")[0] == kept - 1
+    edited(second.folder, lambda rows: rows.pop("flagged"))
+    with pytest.raises(InputError, match="no column 'flagged'"):
+        export(second.folder, data, tmp_path / "clean.csv")
+
+
+def test_a_stale_rows_file_never_undoes_changes_to_the_data(first, tmp_path):
+    mended = FRAME.assign(animal=TRUE)
+    assert (
+        not audit(mended, id="name", corrections=first.folder / "rows.csv").rows["verified"].any()
+    )
+    audit(out=tmp_path / "without_id")
+    for data, run in [
+        (mended, "without_id"),
+        (FRAME.assign(animal=np.char.add(TRUE, "s")), "first"),
+    ]:
+        with pytest.raises(InputError, match="belongs to other data"):
+            audit(data, id="name", corrections=tmp_path / run / "rows.csv")
+
+
+def test_an_earlier_runs_predictions_serve_when_verified_rows_change_the_classes():
+    frame = FRAME.assign(animal=["ant", *FRAME["animal"][1:]])
+    earlier = audit(frame, heldout=np.c_[np.full(240, -3), HELDOUT]).heldout
+    run = audit(frame, heldout=earlier, verified={0: "cat", 1: "bee"})
+    assert run.classes.tolist() == ["bee", *ANIMALS]
+    assert_allclose(run.heldout.predictions[:, 1:], HELDOUT, atol=1e-6)
+    assert (run.heldout.predictions.argmin(1) == 0).all()

@@ -65,11 +65,13 @@ def test_votes_in_every_form_give_the_same(voted, tmp_path):
     by_id.set_axis(["Name", "Worker", "Vote"], axis=1).to_csv(
         tmp_path / "v.csv", sep=";", index=False
     )
+    WIDE.to_csv(tmp_path / "indexed.csv")
     numbers = WIDE.map(list(ANIMALS).index, na_action="ignore")
     for data, options in [
         (X.join(WIDE), {"annotators": list(WIDE)}),
         (X.assign(name=names), {"votes": tmp_path / "v.csv", "id": "name"}),
         (X, {"votes": WIDE}),
+        (X, {"votes": tmp_path / "indexed.csv"}),
         (X, {"votes": WIDE.assign(batch="first", remark=np.resize(["ok", "hard", None], 240))}),
         (X, {"votes": WIDE.reset_index(names="row")[::-1]}),
         (X.to_numpy(), {"votes": numbers}),
@@ -169,6 +171,7 @@ def test_a_bad_vote_is_refused_by_its_line(tmp_path, line, cause):
         ({"votes": WIDE[:100]}, "has 100 rows, and data has 240"),
         ({"votes": LONG.rename(columns={"annotator": "who"})}, "no column annotator"),
         ({"votes": LONG.rename(columns={"row": "item"})}, "does not say which rows it means"),
+        ({"votes": WIDE.assign(id=range(240, 0, -1))}, "'id' seems to name rows"),
         ({"votes": LONG.assign(label=None)}, "holds no vote"),
         ({"votes": LONG, "annotators": "a"}, "both give the votes"),
         ({"annotators": ["a", "a"]}, "names 'a' twice"),
@@ -186,3 +189,9 @@ def test_a_run_resumes_only_with_the_same_votes(voted):
     unanimous = LONG["row"] == WIDE.query("careful == fair == guesser == rule_of_thumb").index[0]
     with pytest.raises(InputError, match="differs in: votes or verified rows"):
         audit(data, votes=LONG.drop(unanimous.idxmax()), **options)
+
+
+def test_minus_one_is_a_vote_where_it_is_a_class_of_the_target():
+    codes = np.searchsorted(ANIMALS, TRUE) - 1
+    frame = X.assign(mood=codes, first=codes, second=np.roll(codes, 3))
+    assert (audit(frame, "mood", annotators=["first", "second"]).rows["votes"] == 2).all()

@@ -21,7 +21,9 @@ def annotator_tables(dataset: Dataset, noise: Any, ids: Sequence[str]) -> dict[s
     columns |= {"accuracy_low": low, "accuracy_high": high}
     if judged.rmse is not None:
         columns |= {name: dataset.task.in_units(getattr(judged, name)) for name in ("bias", "rmse")}
-    annotators = pd.DataFrame(columns).sort_values("accuracy", kind="stable", ignore_index=True)
+    annotators = pd.DataFrame(columns)[judged.votes > 0].sort_values(
+        "accuracy", kind="stable", ignore_index=True
+    )
     tables = {ANNOTATORS: annotators, VOTES: _votes(dataset, names, judged.vote_score, ids)}
     if judged.confusions is not None:
         tables[CONFUSIONS] = _confusions(dataset, names, noise)
@@ -34,7 +36,7 @@ def about_votes(dataset: Dataset, noise: Any) -> dict[str, Any]:
     return {
         "votes": int(counts.sum()),
         "by_rules": 0 if is_rule is None else int(counts @ is_rule),
-        "annotators": len(counts),
+        "annotators": int(np.count_nonzero(counts)),
         "confidence": float(noise.confidence[dataset.rows].mean()),
     }
 

@@ -41,10 +41,12 @@ def count_wrong(dataset: Dataset, noise: NoiseEstimate) -> tuple[dict[str, Any],
     if not verified.any():
         return counts, []
     changed = labelling.labels.differ_from(labelling.original.values) & verified & is_counted
+    if noise.tolerance is not None:
+        changed &= scores > 0
     counts["verified"] = {
         "rows": int(verified.sum()),
         "random": sampled,
-        "changed": int(changed.sum()),
+        "wrong": int(changed.sum()),
     }
     drawn = labelling.maybe_random & is_counted
     is_settled = not np.any(is_counted & ~verified)
@@ -60,6 +62,8 @@ def _warnings(drawn: int, changed: int, sampled: int) -> list[str]:
             "column random that says False."
         ]
     if drawn and not sampled:
-        cause = f"fewer than {MIN_SAMPLE}" if drawn < MIN_SAMPLE else "unlike a random draw"
-        return [f"The {rows} are {cause}, so they cannot tell how many other labels are wrong."]
+        cause = (
+            f"That takes {MIN_SAMPLE}" if drawn < MIN_SAMPLE else "They are unlike a random draw"
+        )
+        return [f"The {rows} cannot tell how many other labels are wrong. {cause}."]
     return []

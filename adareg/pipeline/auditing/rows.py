@@ -11,7 +11,7 @@ from adareg.noise import NoiseEstimate
 from adareg.pipeline.prepare import Dataset
 from adareg.tasks import Audit
 from adareg.tasks.base import FLAG_ABOVE, only
-from adareg.tasks.rows_file import ROWS_COLUMNS, bookkeeping_columns
+from adareg.tasks.rows_file import ROWS_COLUMNS, bookkeeping_columns, stem
 
 ROWS_TO_VERIFY = 100
 
@@ -30,7 +30,12 @@ def rows_table(
         later["consensus"] = if_predicted(details.consensus)
         later["confidence"] = if_predicted(np.asarray(noise.confidence, float))
         later["votes"] = np.bincount(known.votes.rows, minlength=count)
-    if (known or has_ids) and dataset.labels.are_cells:
+    # It is needed where the data cannot tell later what this run was given, and where a column of
+    # the user's would be taken for it.
+    is_needed = has_ids or labelling.annotators or (labelling.verified & ~labelling.corrected).any()
+    if "original_label" in map(stem, dataset.source.table.names) or (
+        is_needed and dataset.labels.are_cells
+    ):
         later["original_label"] = labelling.original.as_stored(dataset.task.about_target())
     priority = scores if noise.priority is None else np.asarray(noise.priority, float)
     later |= {"verified": labelling.verified, "priority": priority * ~labelling.verified}

@@ -1,6 +1,7 @@
 """Reads votes, from a line for each or from a column for each annotator, as yet uninterpreted."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from adareg.config import ColumnOptions
 from adareg.errors import InputError, counted, listed, shown
 from adareg.io import Table, find_column
 from adareg.pipeline.labelling import matching
+from adareg.tasks.detection import minus_one_means_unlabelled
 
 ANNOTATOR_COLUMNS = ("annotator", "annotator_id", "worker", "worker_id", "rater", "rater_id")
 LABEL_COLUMNS = ("label", "vote", "rating", "answer")
@@ -34,6 +36,11 @@ def read_ballots(data: Table, target: str | None, options: ColumnOptions) -> Bal
         return None
     if options.votes is not None and options.annotators:
         raise InputError("--votes and --annotators both give the votes. Leave one out.")
+    has_minus_one = target is not None and target in data and "-1" in data.words(target)
+    if options.task == "regression" or (
+        has_minus_one and not minus_one_means_unlabelled(data.words(str(target)))
+    ):
+        options = replace(options, unlabelled=options.unlabelled or ())  # -1 is then a label.
     column = next(name for name in ("label", "voted_label", "voted_label_") if name not in data)
     if options.annotators:
         names = [find_column(data, name) for name in options.annotators]
@@ -63,13 +70,19 @@ def _from_table(
                 "Give a row for each and a column for each annotator, or the columns row, "
                 f"annotator and label. It has {listed(table.names)}."
             )
-        return _from_matrix(table, others, np.arange(len(data)), column, options)
+        for name in (name for name in others if _is_key(table, name, data)):
+            if list(table.words(name)) != list(map(str, range(len(data)))):
+                raise InputError(
+                    f"{table.name}: the column {name!r} seems to name rows. If the data has it, "
+                    "give it as --id. Otherwise call it row, and count from 0."
+                )
+        return _from_matrix(table, data, others, np.arange(len(data)), column, options)
 
     rows = matching.find_rows(table, data, ids)
     if (rows < 0).any():
         raise InputError(matching.unknown_row(table, data, ids, int(rows.argmin())))
     if not (label or annotator) and others and not matching.first_repeat(rows):
-        return _from_matrix(table, others, rows, column, options)
+        return _from_matrix(table, data, others, rows, column, options)
     if not label or (others and not annotator):
         raise InputError(
             f"{table.name} has no column {'annotator' if label else 'label'}. Rename the one that "
@@ -105,7 +118,12 @@ def _from_lines(
 
 
 def _from_matrix(
-    table: Table, names: list[str], rows: np.ndarray, column: str, options: ColumnOptions
+    table: Table,
+    data: Table,
+    names: list[str],
+    rows: np.ndarray,
+    column: str,
+    options: ColumnOptions,
 ) -> Ballots:
     """Nobody has said which columns are annotators, and a sheet may also hold texts or remarks."""
     words = {name: pd.Series(table.words(name)).dropna() for name in names}
@@ -114,13 +132,21 @@ def _from_matrix(
     def holds_votes(name: str) -> bool:
         is_rule = words[name].nunique() <= 1 and len(words[name]) < len(table)
         is_shared = np.mean(words[name].map(users) > 1) > 0.5 if len(words[name]) else False
-        return bool(is_rule or is_shared or table.kind(name) == "number")
+        is_vote = is_rule or is_shared or table.kind(name) == "number"
+        return bool(is_vote) and not _is_key(table, name, data)
 
     kept = list(filter(holds_votes, names)) or names
     ballots = _from_columns(table, kept, rows, column, options)
     if others := [name for name in names if name not in kept]:
         ballots.notes.append(f"Left out {listed(others)} of {table.name}, as they hold no votes.")
     return ballots
+
+
+def _is_key(table: Table, name: str, data: Table) -> bool:
+    is_copied = name in data and np.array_equal(
+        *(sorted(map(str, each.words(name))) for each in (table, data))
+    )
+    return table.kind(name) == "id" or (is_copied and len(set(table.words(name))) == len(table))
 
 
 def _from_columns(

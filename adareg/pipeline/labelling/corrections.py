@@ -15,20 +15,19 @@ from adareg.pipeline.labelling import matching
 from adareg.pipeline.store import MANIFEST, locate, read_manifest
 from adareg.tasks import Labels
 from adareg.tasks.base import FLAG_ABOVE
-from adareg.tasks.rows_file import ROWS_COLUMNS, bookkeeping_columns, later_columns
+from adareg.tasks.rows_file import ROWS_COLUMNS, added_columns, own_columns
 
-COLUMNS_COMPARED = 8
+MAX_CHANGED = 0.8  # If more labels have changed since the run, it had another target.
 
 
 class Corrections(NamedTuple):
     """An entry for each line whose row the data has."""
 
+    lines: np.ndarray
     rows: np.ndarray
     labels: Labels
     edited: np.ndarray  # The label is not the one that the run was given. It may be empty.
     confirmed: np.ndarray
-    flagged: np.ndarray
-    unmatched: int  # Lines whose id is not in the data.
 
 
 def source_fingerprint(source: Source, column: str) -> str:
@@ -43,27 +42,31 @@ def read_corrections(
     data = source.table
     table = read_table(path).with_markers(data.markers)
     table.require("label")
-    own = {
-        name: f"{name}_2" if name in bookkeeping_columns(table)[:5] else name for name in options.id
-    }
-    ids = {name: own[name] for name in matching.id_columns(table, data, options.id)}
-    ids = ids if all(name in table for name in ids.values()) else {}
+    ids = matching.id_columns(table, data, options.id)
     rows = _rows_by_id(table, data, ids) if ids else matching.row_numbers(table, len(data))
-    is_other_data = not _has_same_cells(table, data, rows)
-    if not ids and locate(path.parent, MANIFEST).exists():
+    is_other_data = not matching.has_same_cells(table, data, rows, ROWS_COLUMNS)
+    # Only `original_label` can tell the user's edits here from later changes to the data.
+    if name := added_columns(table.names, own_columns(data)).get("original_label"):
+        original = labels.of(table, name, labels.markers).spelled_like(labels, as_written=True)
+        is_compared = (rows >= 0) & ~pd.isna(labels.values[rows])
+        differs = original.differ_from(labels.values[rows])[is_compared]
+        is_other_data |= labels.column in data and differs.sum() > MAX_CHANGED * len(differs)
+    if not (ids and name) and locate(path.parent, MANIFEST).exists():
         made_from = read_manifest(path.parent)["source"]
         is_other_data |= made_from != source_fingerprint(source, labels.column)
     if is_other_data:
         raise InputError(
             f"{path} belongs to other data: the rows or the labels of {data.name} differ. "
             "Give the file and the target that the run was made from, unchanged. For data that "
-            "grows or is sorted again, name a column of ids with --id."
+            "changes between runs, name a column of ids with --id in both."
         )
-    return corrections_in(table, rows, labels, options.keep_spellings)
+    return corrections_in(table, data, rows, labels, options.keep_spellings)
 
 
-def corrections_in(table: Table, rows: np.ndarray, labels: Labels, as_written: bool) -> Corrections:
-    later, kept = later_columns(table.names), rows >= 0
+def corrections_in(
+    table: Table, data: Table, rows: np.ndarray, labels: Labels, as_written: bool
+) -> Corrections:
+    later, kept = added_columns(table.names, own_columns(data)), rows >= 0
     written = labels.of(table, "label", labels.markers)
     before, known = labels.values[rows], labels
     if "original_label" in later:
@@ -72,17 +75,20 @@ def corrections_in(table: Table, rows: np.ndarray, labels: Labels, as_written: b
     written = written.spelled_like(known, as_written)
     edited = written.differ_from(before)
 
-    flagged = confirmed = np.zeros(len(table), bool)
-    if "flagged" in table:
-        flagged = matching.truths(table, "flagged")
+    confirmed = np.zeros(len(table), bool)
     if "flagged" in table and "score" in table:
-        confirmed = ~flagged & (table.values("score", "number") > FLAG_ABOVE)
+        scores = table.values("score", "number")
+        scores = scores / 100 if (scores > 1).any() else scores  # A spreadsheet shows percentages.
+        is_cleared = (
+            pd.Series(table.words("flagged")).fillna("false").str.lower().isin(matching.FALSE_WORDS)
+        )
+        confirmed = is_cleared.to_numpy() & (scores > FLAG_ABOVE)
     if "verified" in later:
         confirmed = confirmed | matching.truths(table, later["verified"])
     values = np.where(edited, written.values, before)
     confirmed = confirmed & ~pd.isna(values)
-    labels, unmatched = replace(written, values=values[kept]), int(np.sum(~kept))
-    return Corrections(rows[kept], labels, edited[kept], confirmed[kept], flagged[kept], unmatched)
+    labels = replace(written, values=values[kept])
+    return Corrections(np.flatnonzero(kept), rows[kept], labels, edited[kept], confirmed[kept])
 
 
 def _rows_by_id(table: Table, data: Table, ids: dict[str, str]) -> np.ndarray:
@@ -93,23 +99,3 @@ def _rows_by_id(table: Table, data: Table, ids: dict[str, str]) -> np.ndarray:
         later, earlier = map(table.place, repeat)
         raise InputError(f"{table.name}, {later}: this id is in {earlier} too. Keep one line.")
     return rows
-
-
-def _has_same_cells(table: Table, data: Table, rows: np.ndarray) -> bool:
-    """Spreadsheets rewrite dates and long numbers, so only most columns need agree."""
-    shared = [name for name in data.names if name in table and name not in ROWS_COLUMNS]
-    agree = [_agrees(table, data, name, rows) for name in shared[:COLUMNS_COMPARED]]
-    return not agree or bool(np.mean(agree) >= 0.5)
-
-
-def _agrees(table: Table, data: Table, name: str, rows: np.ndarray) -> bool:
-    lines, rows = rows >= 0, rows[rows >= 0]
-    ours, theirs = data.words(name)[rows], table.words(name)[lines]
-    if np.mean(ours == theirs) >= 0.9:
-        return True
-    try:
-        kind, style = data.kind(name), data.style(name)
-        ours, theirs = data.values(name)[rows], table.values(name, kind, style)[lines]
-    except InputError:
-        return False
-    return ours.dtype != object and np.isclose(ours, theirs, atol=0, equal_nan=True).mean() >= 0.9

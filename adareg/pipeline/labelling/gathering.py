@@ -62,7 +62,9 @@ def read_labelling(
         found = read_corrections(Path(options.corrections), source, labels, options)
         labelling = _with_corrections(labelling, found, options)
     elif labels.are_cells and bookkeeping_columns(source.table):  # The data is itself a rows.csv.
-        found = corrections_in(source.table, np.arange(count), labels, as_written=True)
+        found = corrections_in(
+            source.table, source.table, np.arange(count), labels, as_written=True
+        )
         labelling = _with_corrections(labelling, found._replace(labels=labels), options)
     if options.verified is not None:
         labelling = _with_verified(labelling, read_verified(source.table, labels, options))
@@ -92,8 +94,8 @@ def _with_corrections(
     note = f"Took {edits} and {kept:,} confirmed from {found.labels.table.name}."
     if absent := len(corrected) - len(found.rows):
         note += f" It has no line for {counted(absent, 'row')}, whose labels stay as they were."
-    if found.unmatched:
-        note += f" The data lacks the ids of {counted(found.unmatched, 'line')}."
+    if unmatched := len(found.labels.table) - len(found.lines):
+        note += f" The data lacks the ids of {counted(unmatched, 'line')}."
     notes = [note] * bool(options.corrections or taken.any())
     return labelling._replace(labels=labels, corrected=corrected, notes=labelling.notes + notes)
 
@@ -113,7 +115,7 @@ def _with_verified(labelling: Labelling, found: Verified) -> Labelling:
     corrected = labelling.corrected & ~np.isin(np.arange(len(labelling.corrected)), rows)
     note = (
         f"Took {counted(len(rows), 'verified label')} from {true.table.name}, "
-        f"of which {np.sum(differs & ~pd.isna(original)):,} differ from the data's."
+        f"with {np.sum(differs & ~pd.isna(original)):,} unlike the data's."
     )
     labels = labelling.labels.verified_as(rows, true, picked)
     return labelling._replace(labels=labels, corrected=corrected, notes=[*labelling.notes, note])

@@ -1,7 +1,7 @@
 """Finds the row of the data that each line of another table speaks of."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,11 @@ import pandas as pd
 
 from adareg.errors import InputError, listed, shown
 from adareg.io import Table, read_table, table_from_frame
+from adareg.tasks.rows_file import ROWS_COLUMNS
 from adareg.tasks.spellings import respelled
 
+COLUMNS_COMPARED = 8
+OUR_NAMES = (*ROWS_COLUMNS, "random", "annotator")  # In our files, an id so named has a suffix.
 # Spreadsheets save True and False in their own language.
 TRUE_WORDS = (
     "true",
@@ -43,7 +46,8 @@ def column_named(table: Table, *names: str) -> str | None:
 
 def id_columns(table: Table, data: Table, ids: Sequence[str]) -> dict[str, str]:
     """From the data's id columns to the table's, if it has them all and they tell rows apart."""
-    found = {name: own for name in ids if (own := column_named(table, name))}
+    spellings = {name: [f"{name}_2"] * (name in OUR_NAMES) + [name] for name in ids}
+    found = {name: own for name in ids if (own := column_named(table, *spellings[name]))}
     if not ids or len(found) < len(ids):
         return {}
     keys = pd.DataFrame({name: data.words(name) for name in ids})
@@ -61,10 +65,7 @@ def find_rows(table: Table, data: Table, ids: Mapping[str, str]) -> np.ndarray:
     """By the `id_columns`, or else by the column `row`. -1 where the data has no such row."""
     if ids:
         ours = [data.words(name) for name in ids]
-        theirs = [
-            respelled(table.words(own), known)
-            for own, known in zip(ids.values(), ours, strict=True)
-        ]
+        theirs = list(map(_as_ids, map(table.words, ids.values()), ours))
         return pd.MultiIndex.from_arrays(ours).get_indexer(pd.MultiIndex.from_arrays(theirs))
     if not (name := column_named(table, "row")):
         raise InputError(
@@ -119,3 +120,28 @@ def truths(table: Table, name: str, if_empty: bool = False) -> np.ndarray:
             f"{place}: {name} is {shown(words[unclear].iloc[0])}. Write True or False."
         )
     return words.isin(TRUE_WORDS).to_numpy()
+
+
+def has_same_cells(table: Table, data: Table, rows: np.ndarray, ours: Collection[str]) -> bool:
+    """Spreadsheets rewrite dates and long numbers, so only most columns need agree."""
+    shared = [name for name in data.names if name in table and name not in ours]
+    agree = [_agrees(table, data, name, rows) for name in shared[:COLUMNS_COMPARED]]
+    return not agree or bool(np.mean(agree) >= 0.5)
+
+
+def _as_ids(written: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """A spreadsheet may have made 7 of 007, unless 007 is there as well."""
+    return respelled(written, known, taken=set(written))
+
+
+def _agrees(table: Table, data: Table, name: str, rows: np.ndarray) -> bool:
+    lines, rows = rows >= 0, rows[rows >= 0]
+    ours, theirs = data.words(name)[rows], table.words(name)[lines]
+    if np.mean(ours == theirs) >= 0.9:
+        return True
+    try:
+        kind, style = data.kind(name), data.style(name)
+        ours, theirs = data.values(name)[rows], table.values(name, kind, style)[lines]
+    except InputError:
+        return False
+    return ours.dtype != object and np.isclose(ours, theirs, atol=0, equal_nan=True).mean() >= 0.9

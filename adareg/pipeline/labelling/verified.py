@@ -11,9 +11,12 @@ import pandas as pd
 from adareg.config import ColumnOptions
 from adareg.errors import InputError, counted, listed, shown
 from adareg.io import Table
+from adareg.noise.sampling import MIN_SAMPLE
 from adareg.pipeline.labelling import matching
 from adareg.tasks import Labels
 from adareg.tasks.rows_file import bookkeeping_columns
+
+SHIFTED_AGREEMENT = 0.25
 
 
 class Verified(NamedTuple):
@@ -39,7 +42,11 @@ def read_verified(data: Table, labels: Labels, options: ColumnOptions) -> Verifi
     markers = (*labels.markers, *["-1"] * (is_class and "-1" not in labels.values))
     true = labels.of(table, column, markers).spelled_like(labels, options.keep_spellings)
     ids = matching.id_columns(table, data, options.id)
-    rows, lines, warnings = matching.find_rows(table, data, ids), true.rows, true.warnings
+    rows, lines, warnings = (
+        matching.find_rows(table, data, ids),
+        np.flatnonzero(~pd.isna(true.values)),
+        true.warnings,
+    )
     if len(unknown := lines[rows[lines] < 0]):
         problem = matching.unknown_row(table, data, ids, int(unknown[0]))
         if not ids or len(unknown) == len(lines):
@@ -49,6 +56,10 @@ def read_verified(data: Table, labels: Labels, options: ColumnOptions) -> Verifi
     if not len(lines):
         raise InputError(f"{table.name} has no label filled in. Write the true ones in {column!r}.")
 
+    if not ids:
+        warnings += _check_order(
+            table, data, np.where(np.isin(range(len(rows)), lines), rows, -1), true, labels
+        )
     lines = lines[~pd.DataFrame({"row": rows, "label": true.values}).iloc[lines].duplicated()]
     if repeat := matching.first_repeat(rows[lines]):
         later, earlier = lines[list(repeat)]
@@ -63,13 +74,39 @@ def read_verified(data: Table, labels: Labels, options: ColumnOptions) -> Verifi
     return Verified(rows[lines], true, picked[lines], places)
 
 
+def _check_order(
+    table: Table, data: Table, rows: np.ndarray, true: Labels, labels: Labels
+) -> tuple[str, ...]:
+    """A row's number, unlike its id, can name another row without any error."""
+    if not matching.has_same_cells(
+        table, data, rows, ("row", "random", true.column, labels.column)
+    ):
+        raise InputError(
+            f"{table.name} shows other cells than {data.name} has in those rows. Give the data in "
+            "the order that it had, or name a column of ids with --id."
+        )
+    same, *earlier = (
+        np.mean(~true.differ_from(labels.values[rows - shift]), where=rows >= 0)
+        for shift in range(3)
+    )
+    if np.sum(rows >= 0) < MIN_SAMPLE or max(earlier) < same + SHIFTED_AGREEMENT:
+        return ()
+    return (
+        f"The labels in {table.name} fit the rows just before theirs far better. Rows count from "
+        "0, without the header, so check its column row.",
+    )
+
+
 def _as_lines(given: Any, labels: Labels, options: ColumnOptions) -> Any:
     """A table, from a mapping of rows or ids to labels, a label for each row, or a mask."""
     if isinstance(given, str | os.PathLike) or hasattr(given, "columns"):
         return given
     if isinstance(given, Mapping):
-        key = options.id[0] if len(options.id) == 1 else "row"
-        return given if "label" in given else {key: list(given), "label": list(given.values())}
+        if "label" in given:
+            return given
+        is_paired = any(isinstance(key, tuple) for key in given)
+        names = [*options.id] if is_paired or len(options.id) == 1 else ["row"]
+        return pd.DataFrame(list(given), columns=names).assign(label=list(given.values()))
     count = len(labels.values)
     if np.shape(given) != (count,):
         raise InputError(
@@ -80,4 +117,6 @@ def _as_lines(given: Any, labels: Labels, options: ColumnOptions) -> Any:
     if values.dtype == bool:  # These labels are right, which is why their rows are listed.
         rows = np.flatnonzero(values)
         return {"row": rows, "label": labels.values[rows], "random": False}
+    if "-1" in labels.values.tolist() and values.notna().all() and (values == -1).any():
+        raise InputError("-1 is a class here, so in `verified` give None or NaN for no label.")
     return {"row": np.arange(count), "label": values}

@@ -27,7 +27,7 @@ def with_votes(
     cast = replace(cast, values=cast.values[kept])
     votes = Votes(ballots.rows[kept], ballots.annotators[kept], cast.values, len(ballots.names))
     names, rated = ballots.names, counted(len(np.unique(votes.rows)), "row")
-    who = counted(len(names), "annotator")
+    who = counted(len(np.unique(votes.annotators)), "annotator")
     notes = [f"Took {counted(len(kept), 'vote')} by {who} on {rated}.", *ballots.notes]
 
     values = kind.blank(count)
