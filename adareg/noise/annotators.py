@@ -9,8 +9,9 @@ from jax.scipy.stats import norm
 
 from adareg.noise.annotations import Votes, has_label
 from adareg.noise.estimate import Annotators, NoiseEstimate
+from adareg.noise.rules import are_rules
 from adareg.noise.share import wilson
-from adareg.noise.votes import MAX_CONFUSIONS, rules
+from adareg.noise.votes import MAX_CONFUSIONS
 
 PRIOR_VOTES = 2.0
 DOUBT = 1.0  # How far the log-odds of all an annotator's votes may be off together.
@@ -29,7 +30,7 @@ def chance_within(errors: jax.Array, deviation: jax.Array, tolerance: Any) -> ja
 def _of_classes(estimate: NoiseEstimate, votes: Votes) -> Annotators:
     size = estimate.posterior.shape[1]
     judged = _by_chances(estimate.posterior[votes.rows, votes.labels], votes)
-    judged = judged._replace(is_rule=rules(votes, jax.nn.one_hot(votes.labels, size)))
+    judged = judged._replace(is_rule=are_rules(votes, jax.nn.one_hot(votes.labels, size)))
     if votes.num_annotators * size**2 > MAX_CONFUSIONS:
         return judged
     beliefs = estimate.posterior[votes.rows] * has_label(votes.labels)[:, None]

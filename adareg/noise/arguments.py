@@ -10,7 +10,7 @@ from adareg.losses import is_concrete
 from adareg.noise.annotations import Annotations, Votes, has_label, most_voted, no_label
 from adareg.noise.compiling import as_array
 
-MAX_VOTED_LOGITS = 200_000_000  # Votes times classes. The fit holds several such arrays.
+MAX_VOTED_LOGITS = 100_000_000  # Votes times classes. The fit holds several such arrays.
 
 
 def checked_labels(labels: Any) -> Any:
@@ -83,18 +83,22 @@ def gathered(labels: Any, verified: Any, picked: Any, num_classes: int | None) -
     )
 
 
-def typed(given: Annotations, num_classes: int | None) -> Annotations:
+def in_default_types(given: Annotations, num_classes: int | None) -> Annotations:
     """For labels that have been checked already."""
     given = given.mapped(lambda labels: as_array(labels, int if num_classes else float))
     if not (votes := given.votes):
         return given
-    if len(votes.rows) * (num_classes or 1) > MAX_VOTED_LOGITS:
-        raise InputError(
-            f"{len(votes.rows):,} votes times {num_classes:,} classes are more than the limit of "
-            f"{MAX_VOTED_LOGITS:,}. Give the votes on a part of the rows at a time."
-        )
+    check_size(len(votes.rows), num_classes or 1)
     rows, annotators = (as_array(each, int) for each in (votes.rows, votes.annotators))
     return given._replace(votes=replace(votes, rows=rows, annotators=annotators))
+
+
+def check_size(votes: int, classes: int) -> None:
+    if votes * classes > MAX_VOTED_LOGITS:
+        raise InputError(
+            f"{votes:,} votes times {classes:,} classes are more than the limit of "
+            f"{MAX_VOTED_LOGITS:,}. Give the votes on a part of the rows at a time."
+        )
 
 
 def _typed(labels: Any, what: str, num_classes: int | None) -> Any:

@@ -10,7 +10,7 @@ from adareg.noise.share import class_bounds
 from adareg.noise.subsets import spread_rows
 from adareg.noise.transitions import TransitionFit, fit_transitions
 
-MAX_FITTED_LOGITS = 1_000_000  # A sample of this size pins the few parameters down.
+MAX_FITTED_LOGITS = 400_000  # A sample of this size pins the few parameters down.
 MIN_FITTED_ROWS = 10_000
 MIN_CLASS_SIZE = 10
 MIN_FOUND = 0.15  # The share of a class's rows.

@@ -91,6 +91,7 @@ def estimate_noise(
         raise InputError("`picked` and `features` serve only verified rows. Give `verified` too.")
     if model is None:
         model = "outliers" if labels.dtype.kind == "f" else "transitions"
+    model = next((name for name, each in NOISE_MODELS.items() if each is model), model)
     if not isinstance(model, str):
         if labels.ndim == 2 or verified is not None:
             raise InputError("A model of your own takes one label a row, and no verified rows.")
@@ -111,7 +112,7 @@ def estimate_from(
     heldout: Any, given: Annotations, where: Any, features: Any = None
 ) -> NoiseEstimate:
     """For `(N, C)` logits or `(N,)` values, and labels that have been checked."""
-    count, given = len(where), arguments.typed(given, *heldout.shape[1:] or [None])
+    count, given = len(where), arguments.in_default_types(given, *heldout.shape[1:] or [None])
     features = arguments.per_row(features, "features", float, np.zeros((count, 0)))
     votes, none = given.votes, no_label(given.labels)
     heldout, where, features, labels, verified, picked = padded(

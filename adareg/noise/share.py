@@ -7,25 +7,25 @@ from jax.typing import ArrayLike
 
 from adareg.losses import masked_mean
 
-Z = 1.96  # For 95%.
-DOUBT = 2.0  # How far the log-odds of all scores may be off together.
-CLEAREST = (0.1, 0.25, 0.5)  # Shares of each class.
-DIFFICULTY_DISCOUNT = 0.3
+Z, ONE_SIDED_Z = 1.96, 1.645  # For 95%.
+DOUBT = 2.0
+CLEAREST = (0.05, 0.1, 0.25, 0.5)  # Shares of each class.
+DIFFICULTY_DISCOUNT = 0.4
 
 
-def wilson(share: ArrayLike, count: ArrayLike) -> jax.Array:
+def wilson(share: ArrayLike, count: ArrayLike, z: float = Z) -> jax.Array:
     """Wilson's 95% interval for a share of `count` draws, along a new last axis."""
     share, count = jnp.clip(share, 0, 1), jnp.asarray(count)
-    half = Z * jnp.sqrt(count * share * (1 - share) + Z**2 / 4)
-    low, high = ((count * share + Z**2 / 2 + each) / (count + Z**2) for each in (-half, half))
+    half = z * jnp.sqrt(count * share * (1 - share) + z**2 / 4)
+    low, high = ((count * share + z**2 / 2 + each) / (count + z**2) for each in (-half, half))
     # Rounding must not move an end off 0 or 1.
     return jnp.stack([jnp.where(share > 0, low, 0), jnp.where(share < 1, high, 1)], -1).clip(0, 1)
 
 
-def score_bounds(score: ArrayLike, labelled: ArrayLike) -> jax.Array:
-    """The least and the greatest share, if the odds of a wrong label are off by a factor of 7."""
+def score_bounds(score: ArrayLike, labelled: ArrayLike, doubt: float = DOUBT) -> jax.Array:
+    """The least and the greatest share, if all the scores' log-odds may be off by `doubt`."""
     count, odds = jnp.sum(jnp.asarray(labelled)), logit(jnp.asarray(score))
-    low, high = (masked_mean(jax.nn.sigmoid(odds + each), labelled) for each in (-DOUBT, DOUBT))
+    low, high = (masked_mean(jax.nn.sigmoid(odds + each), labelled) for each in (-doubt, doubt))
     # Less than one wrong label is none.
     return jnp.stack([wilson(low * (low * count >= 1), count)[0], wilson(high, count)[1]])
 
@@ -42,7 +42,7 @@ def class_bounds(
     labelled, classes = labels >= 0, jnp.arange(heldout.shape[1])[None]
     count, share = labelled.sum(), masked_mean(score, labelled)
     unexplained = jnp.maximum(masked_mean(heldout.argmax(1) != labels, labelled) - share, 0)
-    low = jnp.maximum(score_bounds(score, labelled)[0] - DIFFICULTY_DISCOUNT * unexplained, 0)
+    low = score_bounds(score, labelled, DOUBT / 2)[0] - DIFFICULTY_DISCOUNT * unexplained
 
     labels, logits = labels[sample], jax.nn.log_softmax(heldout[sample])
     order = jnp.argsort(jnp.where(labels[:, None] >= 0, -logits, jnp.inf), axis=0)
@@ -50,7 +50,8 @@ def class_bounds(
 
     def disagreement(part: jax.Array) -> jax.Array:
         clearest = jnp.arange(len(labels))[:, None] < part * sizes
-        return wilson(masked_mean(labels[order] != classes, clearest), clearest.sum())[1]
+        disagree = masked_mean(labels[order] != classes, clearest)
+        return wilson(disagree, clearest.sum(), ONE_SIDED_Z)[1]
 
     high = jax.lax.map(disagreement, jnp.array(CLEAREST)).min()
-    return jnp.stack([low, jnp.maximum(high, wilson(share, count)[1])])
+    return jnp.stack([jnp.maximum(low, 0), jnp.maximum(high, wilson(share, count)[1])])

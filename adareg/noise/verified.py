@@ -31,7 +31,8 @@ def with_verified(
     labelled, is_verified = has_label(given.labels), has_label(given.verified)
     teachers = Teachers.choose(is_verified & where, features, labelled & where, most_teachers)
     teach = _of_classes if estimate.prior.ndim == 2 else _of_quantities
-    taught: Any = teach(estimate, given, heldout, teachers)
+    with jax.default_matmul_precision("highest"):  # Distances are differences of large products.
+        taught: Any = teach(estimate, given, heldout, teachers)
 
     share = masked_mean(taught.score, labelled)
     known = masked_mean(is_verified * taught.score, labelled)

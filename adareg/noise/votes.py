@@ -10,12 +10,11 @@ from jax.ops import segment_sum
 
 from adareg.noise.annotations import Annotations, Votes
 from adareg.noise.minimise import minimise
+from adareg.noise.rules import Rules
 
 STEPS = 10
 MAX_CONFUSIONS = 20_000_000  # Annotators times classes squared. Beyond it, accuracies must do.
 MAX_CALIBRATING_LOGITS = 500_000
-RULE_EVIDENCE = 7.0  # In nats, that an annotator can only ever vote for one class.
-NARROWNESS = 0.8  # How much of a rule's credit comes from how seldom it fires.
 
 # Priors, in votes.
 ACCURACY_VOTES = 8.0
@@ -38,7 +37,7 @@ def fit_votes(
     tallies = votes.by_row(given, count)
     totals = tallies.sum(1)
     is_fitted = where & (totals > 0)
-    is_rule = rules(votes, given * where[rows, None])[votes.annotators] & is_cast
+    rule = Rules.among(votes, given, where)
     logits = jnp.log(prior + 1e-12)
     logits -= logits.mean(0, where=where[:, None], keepdims=True)
 
@@ -48,12 +47,14 @@ def fit_votes(
     def refine(_: int, state: tuple) -> tuple:
         posterior, evidence, bias = state
         # A rule that mostly fires alone would otherwise vouch for itself.
-        beliefs = jax.nn.softmax(jnp.log(posterior[rows] + 1e-30) - is_rule[:, None] * evidence)
+        beliefs = jax.nn.softmax(
+            jnp.log(posterior[rows] + 1e-30) - rule.is_rule[:, None] * evidence
+        )
         known = annotations.verified[rows, None]
         beliefs = jnp.where(known >= 0, known == jnp.arange(size)[None], beliefs)
         sizes = voted_sizes + TRUST_IN_SIZES * (sizes_under(posterior) - voted_sizes)
         beliefs *= (is_cast & where[rows])[:, None]
-        evidence = _evidence(votes, beliefs, is_rule, sizes, is_fitted.sum() + 1)
+        evidence = _evidence(votes, beliefs, rule, sizes)
         for _ in range(3):
             bias += jnp.log(sizes / sizes_under(jax.nn.softmax(logits + bias[None])))
         total = _discounted(votes.by_row(evidence, count), totals, USUAL_CORRELATION)
@@ -64,7 +65,7 @@ def fit_votes(
     start = shares, jnp.zeros_like(given), jnp.zeros(size, prior.dtype)
     _, evidence, bias = jax.lax.fori_loop(0, STEPS, refine, start)
 
-    total, judges = votes.by_row(evidence, count), is_cast & where[rows] & ~is_rule
+    total, judges = votes.by_row(evidence, count), is_cast & where[rows] & ~rule.is_rule
     some = slice(None, None, -(-given.size // MAX_CALIBRATING_LOGITS))
     own, of = evidence[some], rows[some]
     sharpness, correlation = _calibrate(
@@ -75,17 +76,7 @@ def fit_votes(
     return jax.nn.softmax(sharpness * logits + bias[None]), likelihood / likelihood.max(1)[:, None]
 
 
-def rules(votes: Votes, given: jax.Array) -> jax.Array:
-    """Marks those who name one class or none, as a keyword rule does. `given` is one-hot."""
-    tallies = votes.by_annotator(given)
-    surprise = tallies @ -jnp.log((tallies.sum(0) + 1) / (tallies.sum() + tallies.shape[1]))
-    is_narrow = (tallies > 0).sum(1) <= 1
-    return is_narrow & ((surprise > RULE_EVIDENCE) | is_narrow.all())
-
-
-def _evidence(
-    votes: Votes, beliefs: jax.Array, is_rule: jax.Array, sizes: jax.Array, num_rows: jax.Array
-) -> jax.Array:
+def _evidence(votes: Votes, beliefs: jax.Array, rule: Rules, sizes: jax.Array) -> jax.Array:
     """The log chance of each vote under each true class, going by the annotator's other votes.
 
     `beliefs` has the chances of the true class for each vote, or zeros if it is not to be fitted.
@@ -103,7 +94,7 @@ def _evidence(
     accuracy = (others(hits) + ACCURACY_VOTES * pool) / (others(counts) + ACCURACY_VOTES)
     accuracy = accuracy[:, None]
 
-    mistakes = segment_sum(beliefs * ~is_rule[:, None], labels, size) + POOL_VOTES / (size - 1)
+    mistakes = segment_sum(beliefs * ~rule.is_rule[:, None], labels, size) + POOL_VOTES / (size - 1)
     mistakes *= 1 - jnp.eye(size)
     chances = (
         accuracy * given + (1 - accuracy) * (mistakes / mistakes.sum(0, keepdims=True))[labels]
@@ -113,11 +104,10 @@ def _evidence(
         weight = CONFUSION_VOTES * size
         chances = (alike + weight * chances) / (others(beliefs) + weight)
 
-    # What a rule tells is in its firing: it knows the class, or it fires by chance. Often no other
-    # rule can say which. Then the fewer rows it fires on, the likelier it is to know.
+    # What a rule tells is in its firing: it knows the class, or it fires by chance.
     lift = jnp.maximum(accuracy - sizes[labels, None], 0) / (1 - sizes[labels, None])
-    knows = lift + NARROWNESS * (1 - others(counts)[:, None] / num_rows - lift)
-    chances = jnp.where(is_rule[:, None], 1 - knows + knows * given / sizes[None], chances)
+    knows = lift + rule.doubt[:, None] * (rule.narrowness[:, None] - lift)
+    chances = jnp.where(rule.is_rule[:, None], 1 - knows + knows * given / sizes[None], chances)
     return jnp.where(labels[:, None] >= 0, jnp.log(chances + 1e-30), 0)
 
 

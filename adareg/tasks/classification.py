@@ -20,6 +20,7 @@ from adareg.losses import (
     posterior_loss,
 )
 from adareg.noise import NoiseEstimate, estimate_noise, fit_sharpness
+from adareg.noise.arguments import check_size
 from adareg.tasks import metrics
 from adareg.tasks.base import Audit, Metric, Predictions, Targets, Task
 from adareg.tasks.class_audit import audit_classes
@@ -43,6 +44,8 @@ class Classification(Task):
     @classmethod
     def fit(cls, labels: Any, rows: np.ndarray, config: Config) -> Self:
         classes, weights = labels.classes, ()
+        if votes := labels.annotations and labels.annotations.votes:
+            check_size(len(votes.rows), len(classes.labels))  # Before any fold trains.
         if wanted := config.columns.class_weight:
             counts = np.bincount(classes.encode(labels.values[rows]), None, len(classes.labels))
             weights = tuple(class_weights(wanted, classes, counts).tolist())

@@ -101,6 +101,13 @@ def test_a_rule_that_fires_on_most_rows_yields_to_rules_that_fire_on_few():
     assert noise.annotators.is_rule.all()
 
 
+def test_a_spammer_who_always_gives_one_answer_is_not_trusted_as_a_narrow_rule():
+    logits, votes, _ = crowd()
+    spam = np.where(np.arange(1000) < 100, 2, -1)
+    before, after = (estimate(logits, each).posterior[:100] for each in (votes, np.c_[votes, spam]))
+    assert after[:, 2].mean() == pytest.approx(before[:, 2].mean(), abs=0.03)
+
+
 def test_ratings_lose_their_annotators_offsets_and_wild_values():
     predictions, ratings, true = panel()
     ratings[:20, 1] = 1e6

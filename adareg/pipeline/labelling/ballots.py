@@ -143,10 +143,9 @@ def _from_matrix(
 
 
 def _is_key(table: Table, name: str, data: Table) -> bool:
-    is_copied = name in data and np.array_equal(
-        *(sorted(map(str, each.words(name))) for each in (table, data))
-    )
-    return table.kind(name) == "id" or (is_copied and len(set(table.words(name))) == len(table))
+    words = set(table.words(name))
+    is_copied = name in data and len(words) == len(table) and words == set(data.words(name))
+    return is_copied or table.kind(name) == "id"
 
 
 def _from_columns(

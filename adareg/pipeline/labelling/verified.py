@@ -70,7 +70,7 @@ def read_verified(data: Table, labels: Labels, options: ColumnOptions) -> Verifi
     random = matching.column_named(table, "random")
     picked = ~matching.truths(table, random) if random else np.zeros(len(table), bool)
     true = replace(true, values=true.values[lines], warnings=warnings)
-    places = [f"{table.name}, {table.place(line)}" for line in lines]
+    places = [f"{table.name}, {table.place(line)}" for line in lines.tolist()]
     return Verified(rows[lines], true, picked[lines], places)
 
 
