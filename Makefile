@@ -29,10 +29,11 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("adareg needs Python 3.11 or later. Name one with PYTHON=.")'
 	$(PYTHON) -m venv $(VENV)
 
+# Most of the installed modules are never imported, so pip need not compile them.
 $(VENV)/core.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --no-compile --editable .
 	touch $@
 
 $(VENV)/%.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[$*]'
 	touch $@

@@ -16,13 +16,19 @@ from adareg.methods.rounds import Round, check_method, plan_rounds, unused_setti
 from adareg.pipeline.evaluation import Split
 from adareg.pipeline.folds import auxiliary_models
 from adareg.pipeline.given_heldout import given_heldout, was_retrained
-from adareg.pipeline.labelling import Ballots, has_target, read_ballots, read_labelling
+from adareg.pipeline.labelling import (
+    Ballots,
+    has_target,
+    read_ballots,
+    read_labelling,
+    without_unnamed_targets,
+)
 from adareg.pipeline.prepare import Dataset, prepare
 from adareg.pipeline.recipe import Recipe
 from adareg.pipeline.store import Destination
 from adareg.tasks import TASKS
 from adareg.tasks.detection import detect_task
-from adareg.tasks.labels import find_target, usual_targets
+from adareg.tasks.labels import find_target
 from adareg.training import Deadline, hosts
 
 TRAINING_SHARE = 0.9  # Of a time budget. The rest is for measuring and writing.
@@ -78,20 +84,13 @@ def _read(command: str, data: Any, config: Config) -> Job:
     columns = replace(config.columns, task=config.columns.task or source.task)
     ballots = read_ballots(source.table, column or source.target, columns)
     voted = ballots if not has_target(source, column) else None
-    # Beside votes, such a column is no target unless it is named, but as a feature it would leak.
-    named = (*columns.ignore, *columns.id, *columns.annotators, columns.group)
-    unnamed = [name for name in usual_targets(source.table) if voted and name not in named]
-    columns = replace(columns, ignore=(*columns.ignore, *unnamed))
+    columns = without_unnamed_targets(source.table, voted, columns) if voted else columns
     config = config._replace(columns=columns, run=run)
     domain, family = choose_domain(source, config)
     task = TASKS[columns.task or _detected_task(source, column, voted, columns)]
     rounds = plan_rounds(task, config) if command == "fit" else []
 
     labelling = read_labelling(source, column, task, ballots, columns)
-    labelling.notes.extend(
-        f"Left out column {name!r}, as the votes give the labels. To judge it, give it as --target."
-        for name in unnamed
-    )
     dataset = prepare(source, labelling, task, domain, family, config, validate=bool(rounds))
     given = given_heldout(config.heldout.heldout, dataset)
     auxiliary_models(dataset, config.heldout)  # Refuses unsuitable ones before any work.

@@ -112,7 +112,7 @@ def test_a_clean_table_has_no_suspects_but_rows_to_label_next(tmp_path, open_rep
     frame.loc[:1, "animal"], heldout[1] = None, [1, 1.1, 1]
     adareg.audit(frame, "animal", out=tmp_path, heldout=heldout)
     page = open_report(tmp_path)
-    assert "at least" in page.inner_text("#share") and "No row comes" in page.inner_text(
+    assert "at least" in page.inner_text("#share") and "No single row" in page.inner_text(
         "#suspects"
     )
     assert page.locator("#suspects tbody tr").count() == 0
@@ -127,7 +127,7 @@ def test_annotators_are_listed_as_text_and_no_suspect_goes_to_its_own_label(tmp_
     adareg.audit(frame[list("abcd")], votes=votes, out=tmp_path, heldout=heldout)
     page = open_report(tmp_path)
     assert page.locator("#annotators tbody td").first.inner_text() == SCRIPT
-    assert "of fox dog" in page.inner_text("#annotators")
+    assert "fox → dog" in page.inner_text("#annotators")
     lines = [
         each.locator("td").all_inner_texts() for each in page.locator("#suspects tbody tr").all()
     ]

@@ -12,6 +12,7 @@ from adareg.errors import InputError, counted, listed, shown
 from adareg.io import Table, find_column
 from adareg.pipeline.labelling import matching
 from adareg.tasks.detection import minus_one_means_unlabelled
+from adareg.tasks.labels import usual_targets
 
 ANNOTATOR_COLUMNS = ("annotator", "annotator_id", "worker", "worker_id", "rater", "rater_id")
 LABEL_COLUMNS = ("label", "vote", "rating", "answer")
@@ -36,11 +37,8 @@ def read_ballots(data: Table, target: str | None, options: ColumnOptions) -> Bal
         return None
     if options.votes is not None and options.annotators:
         raise InputError("--votes and --annotators both give the votes. Leave one out.")
-    has_minus_one = target is not None and target in data and "-1" in data.words(target)
-    if options.task == "regression" or (
-        has_minus_one and not minus_one_means_unlabelled(data.words(str(target)))
-    ):
-        options = replace(options, unlabelled=options.unlabelled or ())  # -1 is then a label.
+    if options.task == "regression" or _has_class_minus_one(data, target):
+        options = replace(options, unlabelled=options.unlabelled or ())
     column = next(name for name in ("label", "voted_label", "voted_label_") if name not in data)
     if options.annotators:
         names = [find_column(data, name) for name in options.annotators]
@@ -52,6 +50,17 @@ def read_ballots(data: Table, target: str | None, options: ColumnOptions) -> Bal
     if not len(ballots.rows):
         raise InputError(f"{ballots.table.name} holds no vote. Fill some in, or leave it out.")
     return ballots
+
+
+def without_unnamed_targets(data: Table, ballots: Ballots, options: ColumnOptions) -> ColumnOptions:
+    """Beside votes, a column like `label` is no target unless named. As a feature, it leaks."""
+    named = (*options.ignore, *options.id, *options.annotators, options.group)
+    unnamed = [name for name in usual_targets(data) if name not in named]
+    ballots.notes.extend(
+        f"Left out column {name!r}, as the votes give the labels. To judge it, give it as --target."
+        for name in unnamed
+    )
+    return replace(options, ignore=(*options.ignore, *unnamed))
 
 
 def _from_table(
@@ -164,3 +173,8 @@ def _minus_one_fills_gaps(table: Table, names: list[str]) -> bool:
     words = {word for name in names for word in pd.unique(table.words(name))}
     others = words - {"-1"}
     return "-1" in words and len(others) > 1 and all(word and word.isdecimal() for word in others)
+
+
+def _has_class_minus_one(data: Table, target: str | None) -> bool:
+    labels = data.words(target) if target and target in data else np.array([], object)
+    return "-1" in labels and not minus_one_means_unlabelled(labels)

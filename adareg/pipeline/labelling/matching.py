@@ -111,8 +111,8 @@ def row_numbers(table: Table, count: int) -> np.ndarray:
     return rows.astype(int)
 
 
-def truths(table: Table, name: str, if_empty: bool = False) -> np.ndarray:
-    words = pd.Series(table.words(name)).fillna(str(if_empty)).str.lower()
+def truths(table: Table, name: str) -> np.ndarray:
+    words = pd.Series(table.words(name)).fillna("false").str.lower()
     unclear = ~words.isin(TRUE_WORDS + FALSE_WORDS).to_numpy()
     if unclear.any():
         place = f"{table.name}, {table.place(int(unclear.argmax()))}"

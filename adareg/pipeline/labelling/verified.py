@@ -16,7 +16,7 @@ from adareg.pipeline.labelling import matching
 from adareg.tasks import Labels
 from adareg.tasks.rows_file import bookkeeping_columns
 
-SHIFTED_AGREEMENT = 0.25
+SHIFTED_AGREEMENT = 0.25  # So much more of it with the rows before suggests counting from 1.
 
 
 class Verified(NamedTuple):
@@ -42,11 +42,8 @@ def read_verified(data: Table, labels: Labels, options: ColumnOptions) -> Verifi
     markers = (*labels.markers, *["-1"] * (is_class and "-1" not in labels.values))
     true = labels.of(table, column, markers).spelled_like(labels, options.keep_spellings)
     ids = matching.id_columns(table, data, options.id)
-    rows, lines, warnings = (
-        matching.find_rows(table, data, ids),
-        np.flatnonzero(~pd.isna(true.values)),
-        true.warnings,
-    )
+    rows, warnings = matching.find_rows(table, data, ids), true.warnings
+    lines = np.flatnonzero(~pd.isna(true.values))
     if len(unknown := lines[rows[lines] < 0]):
         problem = matching.unknown_row(table, data, ids, int(unknown[0]))
         if not ids or len(unknown) == len(lines):
@@ -57,9 +54,7 @@ def read_verified(data: Table, labels: Labels, options: ColumnOptions) -> Verifi
         raise InputError(f"{table.name} has no label filled in. Write the true ones in {column!r}.")
 
     if not ids:
-        warnings += _check_order(
-            table, data, np.where(np.isin(range(len(rows)), lines), rows, -1), true, labels
-        )
+        warnings += _check_order(data, np.where(pd.isna(true.values), -1, rows), true, labels)
     lines = lines[~pd.DataFrame({"row": rows, "label": true.values}).iloc[lines].duplicated()]
     if repeat := matching.first_repeat(rows[lines]):
         later, earlier = lines[list(repeat)]
@@ -74,13 +69,10 @@ def read_verified(data: Table, labels: Labels, options: ColumnOptions) -> Verifi
     return Verified(rows[lines], true, picked[lines], places)
 
 
-def _check_order(
-    table: Table, data: Table, rows: np.ndarray, true: Labels, labels: Labels
-) -> tuple[str, ...]:
+def _check_order(data: Table, rows: np.ndarray, true: Labels, labels: Labels) -> tuple[str, ...]:
     """A row's number, unlike its id, can name another row without any error."""
-    if not matching.has_same_cells(
-        table, data, rows, ("row", "random", true.column, labels.column)
-    ):
+    table, ours = true.table, ("row", "random", true.column, labels.column)
+    if not matching.has_same_cells(table, data, rows, ours):
         raise InputError(
             f"{table.name} shows other cells than {data.name} has in those rows. Give the data in "
             "the order that it had, or name a column of ids with --id."
