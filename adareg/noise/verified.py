@@ -94,19 +94,23 @@ def _of_quantities(
     labelled, is_verified = has_label(labels), has_label(verified)
     wrong, ones = jnp.abs(labels - verified) > tolerance, jnp.ones_like(heldout)
     sample = _sample(estimate.score, ones[:, None], given, wrong)
-    distance = jnp.log1p(jnp.nan_to_num(jnp.abs(labels - heldout) / tolerance))
-    beliefs, named, truth = (jnp.c_[1 - each, each] for each in (estimate.score, 0 * ones, wrong))
-    clue = jnp.c_[ones, distance]
     teachers = teachers.among(labelled & _can_teach(given, wrong, sample))
-    logits = taught_classes(beliefs, clue, named, truth, ~sample.rows, teachers)
-    odds = logits[:, 1] - logits[:, 0]
-    shift, interval = _shift(odds, estimate.score, given, wrong, sample)
 
     prior, posterior = estimate.prior, estimate.posterior
     centre = posterior[teachers.rows].mean(where=labelled[teachers.rows])
     clues = jnp.clip(jnp.c_[prior - posterior, posterior - centre] / (2 * tolerance), -3, 3)
     errors = jnp.clip((verified - posterior) / tolerance, -6, 6)
     change = tolerance * taught_values(errors, jnp.nan_to_num(clues), teachers.among(sample.rows))
+
+    # How far the sample's true values lie from the taught ones gives each label's chance.
+    scatter = jnp.sqrt(masked_mean(jnp.square(tolerance * errors - change), sample.rows))
+    right = chance_within(jnp.nan_to_num(labels - posterior - change), scatter, tolerance)
+    score = jnp.where(sample.rows.any(), jnp.maximum(1 - right, estimate.score), estimate.score)
+    beliefs, named, truth = (jnp.c_[1 - each, each] for each in (score, 0 * ones, wrong))
+    clue = jnp.c_[ones, jnp.log1p(jnp.nan_to_num(jnp.abs(labels - heldout) / tolerance))]
+    logits = taught_classes(beliefs, clue, named, truth, ~sample.rows, teachers)
+    odds = logits[:, 1] - logits[:, 0]
+    shift, interval = _shift(odds, estimate.score, given, wrong, sample)
     if estimate.deviation is not None:
         misses = jnp.square((verified - posterior - change) / estimate.deviation)
         scale = (jnp.minimum(misses, 25).sum(where=sample.rows) + 1) / (sample.rows.sum() + 1)

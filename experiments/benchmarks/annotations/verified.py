@@ -18,7 +18,7 @@ from experiments.intervals import margin, show
 from experiments.jobs import job_for
 
 SETS = ("music", "income", "hausa", "trec_weak", "movie_ratings", "agnews", "cifar")
-DRAWS = 60
+DRAWS = 100
 DRAWS_WITH_SUSPECTS = 20
 
 
