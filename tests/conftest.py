@@ -1,8 +1,13 @@
+import gc
 import os
 import tempfile
 from importlib import metadata
 from pathlib import Path
 
+# Tracing makes many short-lived objects, and each full collection walks all of JAX's caches.
+gc.set_threshold(100_000, 50, 100)
+# The tests run on every core, so further threads would only spin.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # Set before JAX starts. Optimising tiny programs wastes time.
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"

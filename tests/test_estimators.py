@@ -14,6 +14,7 @@ from tests.examples import animals, prices
 QUICK = {"hidden": (16,), "epochs": 8, "learning_rate": 0.03, "strategy": "in_turn"}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Rare classes")
 @pytest.mark.parametrize("estimator", [AdaRegClassifier, AdaRegRegressor])
 def test_scikit_learns_own_checks(estimator):

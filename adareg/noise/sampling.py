@@ -16,7 +16,7 @@ from adareg.noise.share import Z, wilson
 
 MIN_SAMPLE = 30
 QUANTILES = (0.1, 0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
-SURPRISE = 5.0  # In nats, beyond the log of the number of tests. Random draws fail 1 time in 500.
+SURPRISE = 5.0  # In nats, beyond the log of the number of tests. A random draw rarely has more.
 OPTIMISM = 1.2  # The slope and a few of the guess's weights are fitted to the sample itself.
 
 

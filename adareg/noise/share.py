@@ -8,9 +8,9 @@ from jax.typing import ArrayLike
 from adareg.losses import masked_mean
 
 Z, ONE_SIDED_Z = 1.96, 1.645  # For 95%.
-DOUBT = 2.0
+DOUBT = 2.0  # In log-odds.
 CLEAREST = (0.05, 0.1, 0.25, 0.5)  # Shares of each class.
-DIFFICULTY_DISCOUNT = 0.4
+DIFFICULTY_DISCOUNT = 0.4  # Enough to bring the low end to 0 on clean tables that are hard.
 
 
 def wilson(share: ArrayLike, count: ArrayLike, z: float = Z) -> jax.Array:

@@ -14,7 +14,7 @@ from adareg.noise.sampling import Sample, find_sample, unverified_share
 from adareg.noise.share import wilson
 from adareg.noise.teaching import Teachers, taught_classes, taught_values
 
-MIN_OF_EACH = 0.05
+MIN_OF_EACH = 0.05  # The share of right labels, and of wrong ones, among picked rows that teach.
 MAX_SHIFT = 30.0  # Of the log-odds.
 
 

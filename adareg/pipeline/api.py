@@ -109,9 +109,8 @@ def audit(
         dataset, predictions = job.dataset, _held_out(job, workspace, time_share=1)
         audited = audit_rows(job, context_of(dataset, predictions), predictions)
         metrics = metrics_of(job, {}, audited)
-        run = Run(
-            metrics, [], predictions, None, None, workspace.plan, audited.table, audited.others
-        )
+        rows, tables = audited.table, audited.others
+        run = Run(metrics, [], predictions, None, None, workspace.plan, rows, tables)
         bins = dataset.task.reliability(audited.outputs, dataset.targets.exact[dataset.rows])
         return workspace.finish(run, audited, (bins, "held-out"))
 

@@ -74,7 +74,7 @@ def votes_sentence(metrics: Metrics) -> str:
 
 def _verified_sentence(audit: Metrics) -> str:
     rows, random, wrong = (audit["verified"][name] for name in ("rows", "random", "wrong"))
-    drawn = f", and {random:,} count as drawn at random" * bool(random)
+    drawn = f", and {random:,} serve as a random sample" * bool(random)
     return f"Of {counted(rows, 'verified row')}, {wrong:,} had a wrong label{drawn}."
 
 

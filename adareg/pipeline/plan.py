@@ -31,10 +31,8 @@ def plan_of(job: Job) -> dict[str, Any]:
         "layout": data.source.table.layout,
     }
     if jax.process_count() > 1:
-        shared = {
-            name: plan[name]
-            for name in ("adareg", "command", "data", "network", "code", "annotations")
-        }
+        names = "adareg", "command", "data", "annotations", "network", "code"
+        shared = {name: plan[name] for name in names}
         more = asdict(config.devices) | {"out": job.destination is not None}
         hosts.require_agreement(shared | config.record() | more)
     return plan

@@ -52,13 +52,10 @@ def model_sentence(metrics: Metrics) -> str:
     settings = describe_settings(metrics["settings"])
     method = metrics["method"] + (f" ({settings})" if settings else "")
     metric = metrics["metric"]
-    is_verified = metrics.get("chosen_on") == "verified"
+    judges = "verified " * (metrics.get("chosen_on") == "verified") + "validation"
     scores = [
         f"{metric_value(metric, metrics[split][metric])} on the {name} rows"
-        for split, name in (
-            ("validation", "verified " * is_verified + "validation"),
-            ("test", "test"),
-        )
+        for split, name in (("validation", judges), ("test", "test"))
         if split in metrics
     ]
     return f"Chose {method}, with {metric_name(metric)} {' and '.join(scores)}."

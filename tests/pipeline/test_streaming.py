@@ -44,11 +44,18 @@ def test_a_folder(images, tmp_path):
     assert_allclose(
         stored.predict_proba(images, stream=True), held.predict_proba(images), atol=1e-3
     )
-    assert len(re.findall("data:image/png", (tmp_path / "run" / "report.html").read_text())) >= 10
     export(tmp_path / "run", str(images), tmp_path / "kept.csv")
     assert_array_equal(pd.read_csv(tmp_path / "kept.csv")["file"], held.rows.query("~flagged").file)
     # Either way of reading goes on with the other's run.
     assert adareg.fit(images, out=tmp_path / "run", resume=True, **options).folder
+
+
+def test_streamed_suspects_are_shown_as_pictures(images, tmp_path):
+    classes = np.unique([path.parent.name for path in images.glob("*/*")], return_inverse=True)[1]
+    heldout = 0.01 + 0.98 * np.eye(2)[np.sort(classes)]
+    heldout[[0, -1]] = heldout[[-1, 0]]
+    adareg.audit(images, stream=True, heldout=heldout, out=tmp_path, progress=False)
+    assert len(re.findall("data:image/png", (tmp_path / "report.html").read_text())) == 2
 
 
 def test_a_source_with_mixup():
