@@ -132,7 +132,7 @@ class NoisyProblem:
     inputs: Any
     given: np.ndarray
     true: np.ndarray
-    wrong: np.ndarray  # What the oracle removes.
+    wrong: np.ndarray  # What an audit should find.
     test: tuple[Any, np.ndarray]
     task: str
     seed: int

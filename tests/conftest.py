@@ -8,6 +8,7 @@ from pathlib import Path
 gc.set_threshold(100_000, 50, 100)
 # The tests run on every core, so further threads would only spin.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["ADAREG_ENCODER"] = "none"  # Only the tests that name an encoder load one.
 # Set before JAX starts. Optimising tiny programs wastes time.
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"

@@ -12,7 +12,7 @@ from adareg.config.declaring import Group, OneOf, as_text, number, setting, whol
 from adareg.errors import InputError
 from adareg.masks import SOLVERS
 
-AUXILIARIES = OneOf("network", "ridge", "linear", "boosting")
+AUXILIARIES = OneOf("network", "ridge", "linear", "boosting", "sparse")
 STRATEGIES = OneOf("auto", "in_turn", "vmap", "shard_map", "mesh")
 PRECISIONS = OneOf("float32", "bfloat16")
 LAYERS = OneOf("auto", "native", "matmul")
@@ -121,6 +121,11 @@ class MethodOptions(Group):
     metric: str | None = setting(None, "What chooses the model, such as accuracy, f1, nll or mae.")
     test: str | Any = setting(None, "Labelled data to measure the chosen model on.", recorded=False)
     audit: bool = setting(True, "Whether to score the rows too, as is the default.")
+    refit: bool | None = setting(
+        None,
+        "Whether to train the chosen model again on every row, as auto does unless you give the "
+        "validation rows.",
+    )
     baseline: bool = setting(True, "Whether to compare with a plain model, as is the default.")
 
 
@@ -136,6 +141,12 @@ class HeldOutOptions(Group):
     )
     retrain: str | None = setting(
         None, "Cheaper folds: retrain one model's last layer, or all from a path like blocks/1."
+    )
+    flags: str = setting(
+        "sure",
+        "sure flags the labels that are more likely wrong than right. thorough also flags every "
+        "label that the features dispute, which finds more mistakes and more right labels too.",
+        OneOf("sure", "thorough"),
     )
     heldout: Path | Any = setting(
         None, "Predictions to use instead: an earlier run, a table or an .npy file.", recorded=False
@@ -153,6 +164,12 @@ class ModelOptions(Group):
     )
     frozen: bool = setting(
         False, "Train a small network on a pretrained model's features.", flag="--frozen"
+    )
+    encoder: str | None = setting(
+        None,
+        "The pretrained model that reads a table's text beside its n-grams, or none. By default it "
+        "is minilm, if the pretrained extra is installed.",
+        as_text,
     )
     hidden: tuple[int, ...] = setting((), "The width of each hidden layer.", whole(1))
     dropout: float | None = setting(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from adareg.config import Config
+from adareg.domains import sentences
 from adareg.domains.arrays import Arrays, Unchanged
 from adareg.domains.base import Domain, Intake
 from adareg.domains.events import EventSequences
@@ -47,12 +48,15 @@ def choose_domain(source: Source, config: Config) -> tuple[type[Domain], Family]
 
 def fit_domain(
     kind: type[Domain], intake: Intake, task: Task, targets: Targets
-) -> tuple[Domain, Any]:
-    """The domain as it learnt from the training rows, and the inputs that it makes of all rows."""
+) -> tuple[Domain, Any, list[str]]:
+    """The domain as it learnt from the training rows, its inputs for all rows, and notes."""
     domain = kind.fit(intake, task, targets.training_rows)
     if intake.config.model.frozen:
-        return Frozen.around(domain, intake, targets.training_rows)
-    return domain, domain.encode(intake.source, targets)
+        return *Frozen.around(domain, intake, targets.training_rows), []
+    inputs = domain.encode(intake.source, targets)
+    if isinstance(domain, Tables):
+        return sentences.with_sentences(domain, inputs, intake, task, targets.training_rows)
+    return domain, inputs, []
 
 
 def domain_from_json(
@@ -60,6 +64,8 @@ def domain_from_json(
 ) -> Domain:
     (name,) = DOMAINS.keys() & description.keys()
     domain = DOMAINS[name].from_json(description, task)
+    if isinstance(domain, Tables) and (own := description.get(sentences.KEY)):
+        return sentences.TablesWithSentences.restore(domain, own, task, weights)
     frozen = description.get(Frozen.name)
     return Frozen.restore(domain, frozen, weights) if frozen else domain
 

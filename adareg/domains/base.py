@@ -117,14 +117,22 @@ class Domain(ABC):
         is_held = self.is_dense and isinstance(inputs, dict)
         return inputs["numbers"] if is_held and inputs["numbers"].shape[1] else None
 
+    def sparse_features(self, inputs: Any) -> Any:
+        """If it `has_tokens`, a sparse row of about unit length for each example."""
+        raise NotImplementedError
+
     def embedding(self, source: Source, inputs: Any) -> np.ndarray | None:
         """A row of numbers for each example, which are close for examples that are alike."""
         return self.dense_features(inputs)
 
     @property
+    def has_tokens(self) -> bool:
+        return self.is_dense and bool(self.encoder.vocabulary_sizes)
+
+    @property
     def can_mix(self) -> bool:
         """Tokens cannot be mixed, and without them the numbers do not account for the target."""
-        return self.is_dense and not self.encoder.vocabulary_sizes
+        return self.is_dense and not self.has_tokens
 
     @property
     def naming_columns(self) -> list[str]:

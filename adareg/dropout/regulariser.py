@@ -28,7 +28,7 @@ class WordRegState:
 
     @property
     def masks(self) -> dict[str, jax.Array]:
-        """The worst mask known for each site; 1 means dropped."""
+        """The worst mask known for each site, or the first example's; 1 means dropped."""
         return _by_name(self.sites, self.solver.masks)
 
 
@@ -72,6 +72,8 @@ class WordReg:
         Returns:
             The mean divergence, to be multiplied by mu and added to the loss, and the next state.
         """
+        if SOLVERS[self.solver].stops_reference:
+            reference = jax.lax.stop_gradient(reference)
 
         def outputs_under(masks: Masks) -> Any:
             return run_with_masks(_by_name(state.sites, masks), model, *args, **kwargs)
@@ -84,6 +86,7 @@ class WordReg:
         problem = Problem(
             divergence=lambda masks: mean_divergence(reference, outputs_under(masks)),
             hessian_product=product if self.cross_layer else partial(per_layer_product, product),
+            examples=len(jax.tree.leaves(reference)[0]),
         )
         value, solver = SOLVERS[self.solver].step(state.solver, problem, self._layers(state.sites))
         return value, replace(state, solver=solver)
@@ -109,7 +112,8 @@ def wordreg(
         sigma: The worst-case mask drops `floor(sigma * width)` units at each site.
             The model's own dropout rates stay as they are.
         solver: `"ascent"` climbs the true divergence, `"dual"` is the paper's solver, and
-            `"random"` is a control.
+            `"random"` is a control. These share one mask within a batch. `"per-example"` gives each
+            example a random mask plus its own worst units, and gives the reference no gradient.
         divergence: Compares two passes per example. Use `squared_consistency` for regression.
         sites: Patterns, as for file names, that select the sites to mask.
         cross_layer: For `"dual"`, take one Hessian product through all layers at once.

@@ -55,6 +55,7 @@ def run_with_masks(
     """The outputs of `model(*args, **kwargs)` with the named sites masked, in any mode.
 
     A mask has shape `(width,)`, with 1 for dropped, and is shared by all examples and positions.
+    With shape `(examples, width)`, each index of the site's first axis has its own.
     Kept units are divided by the share kept, as in dropout. Other sites run as usual.
     Batch statistics are not updated.
     """
@@ -76,13 +77,21 @@ def run_with_masks(
 
 
 def _masked(call: DropoutCall, mask: jax.Array) -> jax.Array:
-    if mask.shape != call.inputs.shape[-1:]:
+    shape = call.inputs.shape
+    if mask.ndim == 2 and len(shape) > 1 and mask.shape[1] == shape[-1]:
+        if len(mask) != shape[0]:
+            raise InputError(
+                f"The site {call.name!r} has {shape[0]} rows, not one for each of {len(mask)} "
+                "examples, so it takes no mask for each. Choose a solver that shares one mask."
+            )
+        mask = mask.reshape(len(mask), *[1] * (len(shape) - 2), -1)
+    elif mask.shape != shape[-1:]:
         raise InputError(
             f"The site {call.name!r} needs a mask of shape {call.inputs.shape[-1:]}, "
             f"not {mask.shape}."
         )
     kept = 1 - mask
-    share = kept.mean()
+    share = kept.mean(-1, keepdims=True)
     scale = (kept / jnp.where(share > 0, share, 1.0)).astype(call.inputs.dtype)
     return call.inputs * jnp.broadcast_to(scale, call.inputs.shape)
 

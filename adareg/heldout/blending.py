@@ -1,5 +1,7 @@
 """Joins several models' held-out outputs, with the weights that give the least held-out loss."""
 
+from functools import partial
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import huber
@@ -10,7 +12,11 @@ EVEN_WEIGHTS = 0.3
 
 
 def blend(
-    outputs: list[np.ndarray], targets: np.ndarray, rows: np.ndarray, classification: bool
+    outputs: list[np.ndarray],
+    targets: np.ndarray,
+    rows: np.ndarray,
+    classification: bool,
+    wild_error: float = 1.0,
 ) -> np.ndarray:
     """A weighted sum of the `(rows, outputs)` arrays plus a bias, fitted on `rows`.
 
@@ -22,10 +28,12 @@ def blend(
     # Rows come last, where sums over a few classes are quick.
     fitted, wanted = stacked[:, rows].swapaxes(1, 2).astype(float, order="C"), targets[rows]
 
+    loss = _cross_entropy if classification else partial(_huber, beyond=wild_error)
+
     def cost_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         weights = np.exp(point[:count])
         joined = np.tensordot(weights, fitted, 1) + point[count:, None]
-        cost, slope = (_cross_entropy if classification else _huber)(joined, wanted)
+        cost, slope = loss(joined, wanted)
         shares = weights / weights.sum()
         cost -= EVEN_WEIGHTS * np.log(shares).sum()
         by_weights = weights * np.tensordot(fitted, slope, 2) - EVEN_WEIGHTS * (1 - count * shares)
@@ -55,6 +63,6 @@ def _cross_entropy(logits: np.ndarray, labels: np.ndarray) -> tuple[float, np.nd
     return np.sum(np.log(partition) - logits[given]), slope
 
 
-def _huber(outputs: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
+def _huber(outputs: np.ndarray, targets: np.ndarray, beyond: float) -> tuple[float, np.ndarray]:
     errors = outputs - targets
-    return huber(1.0, errors).sum(), errors.clip(-1, 1)
+    return huber(beyond, errors).sum(), errors.clip(-beyond, beyond)

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from adareg.config.groups import AUXILIARIES
 from adareg.errors import InputError
 from adareg.heldout.leave_one_out import ridge
+from adareg.heldout.sparse import sparse_ridge
 
 MAX_BOOSTED_ROWS = 50_000
 FLOOR = 0.01  # Trees give probabilities of 0, which must not veto the other models.
@@ -34,6 +35,8 @@ def classical_outputs(
         targets = _tamed(targets, learn_from)
     if model != "boosting":
         wanted = targets[:, None] == np.arange(num_classes) if num_classes else targets[:, None]
+        if model == "sparse":
+            return sparse_ridge(inputs, wanted, folds, learn_from)
         return ridge(inputs, wanted.astype(np.float32), groups, learn_from, seed, model == "ridge")
 
     import sklearn.ensemble  # noqa: F401  The limit applies only to libraries that are loaded.
@@ -98,5 +101,8 @@ def _boosting(targets: np.ndarray, num_classes: int | None, seed: int) -> Any:
 
 def _tamed(targets: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """These models minimise squared error, so wild targets would drag their neighbours along."""
-    low, high = np.quantile(targets[rows], [0.15, 0.85])
-    return targets.clip(2 * low - high, 2 * high - low) if high > low else targets
+    low, median, high = np.quantile(targets[rows], [0.15, 0.5, 0.85])
+    if not low < median:  # Mostly one value, from which all the others would look wild.
+        return targets
+    reach = max((high - median) / (median - low), 1) ** 3  # A long upper tail is not wild.
+    return targets.clip(2 * low - high, high + reach * (high - low))

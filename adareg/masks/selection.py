@@ -50,5 +50,15 @@ def _by_bisection(scores: jax.Array, count: int | jax.Array) -> jax.Array:
     return (above | (tied & (jnp.cumsum(tied) <= count - above.sum()))).astype(jnp.float32)
 
 
+def with_highest(masks: jax.Array, scores: jax.Array, count: int) -> jax.Array:
+    """Also drops the `count` kept units that score highest, along the last axis."""
+
+    def drop_one(_: int, masks: jax.Array) -> jax.Array:
+        highest = jnp.argmax(jnp.where(masks > 0, -jnp.inf, scores), axis=-1)
+        return jnp.maximum(masks, jax.nn.one_hot(highest, masks.shape[-1], dtype=masks.dtype))
+
+    return jax.lax.fori_loop(0, count, drop_one, masks)  # For so few, a sort would cost more.
+
+
 def random_mask(key: jax.Array, width: int, count: int) -> jax.Array:
     return top_k_mask(jax.random.uniform(key, (width,)), count)

@@ -1,5 +1,6 @@
 """The solvers that run during training, each as an `init` and a `step` that takes one batch."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,11 +9,14 @@ import jax
 import jax.numpy as jnp
 
 from adareg.masks import dual
-from adareg.masks.selection import random_mask, top_k_mask
+from adareg.masks.selection import random_mask, top_k_mask, with_highest
 from adareg.masks.shared_backward import value_and_stopped_grad
 
 # One (layers, width) array for each set of equally wide layers, which the solvers vmap over.
+# With a mask for each example, the examples come before those two axes.
 Masks = tuple[jax.Array, ...]
+
+ADVERSARIAL_SHARE = 0.01  # Of a layer's units, in a mask for each example.
 
 
 class Layers(NamedTuple):
@@ -30,6 +34,7 @@ class Problem(NamedTuple):
     # Multiplies by the divergence's Hessian at the empty mask. Kept units are rescaled, so
     # dropping a little of every unit changes nothing: the Hessian's rows sum to 0.
     hessian_product: Callable[[Masks], Masks]
+    examples: int = 1
 
 
 class SolverState(NamedTuple):
@@ -42,6 +47,7 @@ class Solver(NamedTuple):
 
     init: Callable[[jax.Array, tuple[Layers, ...]], SolverState]
     step: Callable[[SolverState, Problem, tuple[Layers, ...]], tuple[jax.Array, SolverState]]
+    stops_reference: bool = False  # Then only the masked pass moves, towards the random one.
 
 
 def _per_layer(make: Callable[..., Any], key: jax.Array, layers: tuple[Layers, ...]) -> Any:
@@ -111,8 +117,30 @@ def _dual_layer_step(
     return dual.rounded(state, count), state
 
 
+def _per_example_step(
+    state: SolverState, problem: Problem, layers: tuple[Layers, ...]
+) -> tuple[jax.Array, SolverState]:
+    """Each example drops units at random, and then the few whose loss would hurt it most.
+
+    A mask that is all adversarial does so much damage that agreeing with it means underfitting.
+    """
+    key, *keys = jax.random.split(state.carry, len(layers) + 1)
+    worst = [min(math.ceil(ADVERSARIAL_SHARE * group.width), group.dropped) for group in layers]
+    drawn = tuple(
+        jax.random.bernoulli(
+            own, (group.dropped - count) / group.width, (problem.examples, group.count, group.width)
+        ).astype(jnp.float32)
+        for own, group, count in zip(keys, layers, worst, strict=True)
+    )
+    gradients = jax.lax.stop_gradient(jax.grad(problem.divergence)(drawn))
+    masks = tuple(map(with_highest, drawn, gradients, worst))
+    shown = tuple(each[0] for each in masks)  # The state's shape cannot depend on the batch's.
+    return problem.divergence(masks), SolverState(shown, key)
+
+
 SOLVERS = {
     "ascent": Solver(_ascent_init, _ascent_step),
     "dual": Solver(_dual_init, _dual_step),
+    "per-example": Solver(_random_init, _per_example_step, stops_reference=True),
     "random": Solver(_random_init, _random_step),
 }

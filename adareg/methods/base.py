@@ -31,6 +31,7 @@ class Context:
     predictions: np.ndarray | None = None
     estimate: Callable[[], NoiseEstimate] | None = None  # Put off, as few methods need it.
     verified: np.ndarray | None = None  # Marks the rows whose target is known to be right.
+    unlabelled: tuple[np.ndarray, Any] | None = None  # Their numbers, and their inputs.
 
     @property
     def num_outputs(self) -> int:
@@ -80,6 +81,7 @@ class Method(struct.PyTreeNode):
     needs_dropout: ClassVar[bool] = False
     needs_plain: ClassVar[bool] = False  # Its grid of `b` comes from `plain_loss`.
     chosen_by_loss: ClassVar[bool] = False  # Its `validation_loss` guides better than a metric.
+    allows_for_noise: ClassVar[bool] = False  # Its `validation_loss` goes through a noise model.
     passes: ClassVar[int] = 1
     mu = 1.0
 

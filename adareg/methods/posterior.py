@@ -41,6 +41,8 @@ class SoftTargets(Method):
     judges: Any  # Each row's likelihood, or with `is_soft`, its posterior.
     is_soft: bool = struct.field(pytree_node=False, default=False)
 
+    allows_for_noise = True
+
     def batch(self, batch: Batch) -> Batch:
         inputs, targets, weights = batch.inputs, self.targets[batch.rows], batch.weights
         if self.mixes:

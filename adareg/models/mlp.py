@@ -24,6 +24,7 @@ class MLPConfig:
     vocabulary_sizes: tuple[int, ...] = ()
     embedding_width: int = 16
     frequencies: int = 0  # Of each number's periodic embedding, if it has one.
+    sentence_width: int = 0  # Of a pretrained encoder's vector for each row's text.
 
     def __call__(self, rngs: nnx.Rngs) -> "MLP":
         return MLP(self, rngs)
@@ -74,13 +75,17 @@ cosine.defjvps(lambda tangent, _, angles: tangent * cosine(angles + jnp.pi / 2))
 
 
 class MLP(nnx.Module):
-    """Takes `{"numbers": (batch, num_inputs), "tokens": one (batch, length) per vocabulary}`."""
+    """Takes `{"numbers": (batch, num_inputs), "tokens": one (batch, length) per vocabulary}`.
+
+    With a `sentence_width`, it takes `"sentences": (batch, sentence_width)` too.
+    """
 
     def __init__(self, config: MLPConfig, rngs: nnx.Rngs) -> None:
         sizes, width = config.vocabulary_sizes, config.embedding_width
         count, frequencies = config.num_inputs, config.frequencies
         self.periodic = PeriodicEmbedding(count, frequencies, rngs) if frequencies else None
-        widths = (count * (1 + FUNCTIONS * bool(frequencies)) + width * len(sizes), *config.hidden)
+        first = count * (1 + FUNCTIONS * bool(frequencies)) + width * len(sizes)
+        widths = (first + config.sentence_width, *config.hidden)
         self.bags = nnx.List(TokenBag(size, width, rngs) for size in sizes)
         self.hidden = nnx.List(nnx.Linear(a, b, rngs=rngs) for a, b in pairwise(widths))
         self.dropouts = nnx.List(Dropout(config.dropout, rngs=rngs) for _ in config.hidden)
@@ -90,6 +95,8 @@ class MLP(nnx.Module):
         bags = [bag(tokens) for bag, tokens in zip(self.bags, inputs["tokens"], strict=True)]
         if self.periodic is not None:
             bags.append(self.periodic(inputs["numbers"]))
+        if "sentences" in inputs:
+            bags.append(inputs["sentences"])
         features = jnp.concatenate([inputs["numbers"], *bags], axis=-1)
         for layer, dropout in zip(self.hidden, self.dropouts, strict=True):
             features = dropout(nnx.relu(layer(features)))

@@ -6,7 +6,9 @@ from functools import cache
 from typing import Any
 
 import jax
+import numpy as np
 
+from adareg.batching import Batcher, take
 from adareg.errors import InputError
 from adareg.heldout import HeldOut
 from adareg.methods import Context
@@ -17,10 +19,13 @@ from adareg.pipeline.folds import on_network_scale, train_folds
 from adareg.pipeline.job import Job, read_job
 from adareg.pipeline.model import Model
 from adareg.pipeline.prepare import Dataset
+from adareg.pipeline.refit import final_models
 from adareg.pipeline.results import measure_search, metrics_of
 from adareg.pipeline.run import Run
 from adareg.pipeline.search import run_search
 from adareg.pipeline.workspace import Workspace, open_workspace
+
+MAX_UNLABELLED = 100_000  # Each candidate holds a copy of their inputs.
 
 
 def fit(
@@ -70,9 +75,10 @@ def fit(
         context = context_of(dataset, predictions)
         search = run_search(job, context, workspace.checkpoints)
         audited = audit_rows(job, context, predictions) if job.audits else None
-        results, warnings, reliability = measure_search(job, search)
+        final = final_models(job, search, workspace.checkpoints)
+        results, warnings, reliability = measure_search(job, search, final)
 
-        weights = jax.device_get(named_weights(search.chosen.result.variables))
+        weights = jax.device_get(named_weights(final.chosen))
         model = Model(dataset.task, dataset.domain, architecture, weights, search.sharpness)
         metrics = metrics_of(job, results, audited, warnings)
         rows, tables = (audited.table, audited.others) if audited else (None, {})
@@ -120,7 +126,10 @@ def context_of(dataset: Dataset, heldout: HeldOut | None) -> Context:
     task, targets = dataset.task, dataset.targets
     verified = dataset.labelling.verified if dataset.labelling.verified.any() else None
     rows, can_mix = targets.training_rows, dataset.domain.can_mix
-    context = Context(task, targets.encoded, rows, can_mix, verified=verified)
+    unlabelled = _unlabelled(dataset, heldout)
+    context = Context(
+        task, targets.encoded, rows, can_mix, verified=verified, unlabelled=unlabelled
+    )
     if heldout is None:
         return context
     outputs = on_network_scale(heldout, dataset)
@@ -134,6 +143,16 @@ def context_of(dataset: Dataset, heldout: HeldOut | None) -> Context:
         return jax.device_get(task.estimate_from_annotations(outputs, targets, features))
 
     return replace(context, predictions=outputs, estimate=estimate)
+
+
+def _unlabelled(dataset: Dataset, heldout: HeldOut | None) -> tuple[np.ndarray, Any] | None:
+    """Only arrays in memory can be drawn from inside the train step."""
+    known = np.arange(len(dataset.groups)) if heldout is None else heldout.ids
+    rows, inputs = np.setdiff1d(known, dataset.rows), dataset.examples.inputs
+    if not len(rows) or isinstance(inputs, Batcher):
+        return None
+    rows = np.sort(np.random.default_rng(0).permutation(rows)[:MAX_UNLABELLED]).astype(np.int32)
+    return rows, take(inputs, rows)
 
 
 def _held_out(job: Job, workspace: Workspace, time_share: float) -> Any:

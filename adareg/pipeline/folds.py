@@ -38,7 +38,7 @@ def train_folds(
     num_classes = task.num_outputs if task.estimator_type == "classifier" else None
 
     def of_classical(model: Any) -> np.ndarray:
-        features: Any = dataset.domain.dense_features(examples.inputs)
+        features = _features(dataset, model)
         arguments = num_classes, folds, dataset.groups, rows, seed
         return classical_outputs(model, features, examples.targets, *arguments)
 
@@ -64,7 +64,8 @@ def train_folds(
         ours = [of_network()] if "network" in models else []
 
         def blended() -> np.ndarray:
-            return blend([*ours, *pending], examples.targets, rows, bool(num_classes))
+            outputs = [*ours, *pending]
+            return blend(outputs, examples.targets, rows, bool(num_classes), task.wild_error)
 
         outputs = hosts.on_writer(blended) if others else ours[0]
     ids = np.arange(len(folds), dtype=np.int32)
@@ -73,25 +74,42 @@ def train_folds(
 
 def auxiliary_models(dataset: Dataset, options: HeldOutOptions) -> tuple[Any, ...]:
     """The user's choice, or the network and those others that suit the data."""
-    features = dataset.domain.dense_features(dataset.examples.inputs)
-    width = features.shape[1] if features is not None and dataset.task.estimator_type else 0
-    if options.auxiliary:
-        if not width and options.auxiliary != ("network",):
-            raise InputError(
-                "Other auxiliaries than the network take rows of numbers: a table, an array for "
-                "the MLP, or --frozen features, and none of them streamed. Leave out --auxiliary."
-            )
-        return options.auxiliary
-    if not width or len(dataset.training_rows) < MIN_BLENDED_ROWS:
-        return ("network",)
-    outputs = dataset.task.num_outputs
+    dense, boosted = (_features(dataset, model) for model in ("ridge", "boosting"))
+    is_usual, outputs = bool(dataset.task.estimator_type), dataset.task.num_outputs
+    width = dense.shape[1] if dense is not None and is_usual else 0
+    has_tokens = dataset.domain.has_tokens and is_usual
+    if "sparse" in options.auxiliary and not has_tokens:
+        raise InputError(
+            "The sparse auxiliary takes a table's texts and large categories, and this data has "
+            "none. Leave it out of --auxiliary."
+        )
+    if not width and any(model not in ("network", "sparse") for model in options.auxiliary):
+        raise InputError(
+            "Other auxiliaries than the network take rows of numbers: a table, an array for "
+            "the MLP, or --frozen features, and none of them streamed. Leave out --auxiliary."
+        )
+    if options.auxiliary or len(dataset.training_rows) < MIN_BLENDED_ROWS:
+        return options.auxiliary or ("network",)
+    has_few_outputs = outputs <= MAX_RIDGE_CLASSES
     suits = {
         "network": True,
-        "ridge": outputs <= MAX_RIDGE_CLASSES,
-        "linear": outputs <= MAX_RIDGE_CLASSES and width <= NUM_FEATURES,
-        "boosting": width * outputs <= MAX_BOOSTED_SIZE,
+        "ridge": has_few_outputs and width,
+        "linear": has_few_outputs and 0 < width <= NUM_FEATURES,
+        "boosting": width and boosted.shape[1] * outputs <= MAX_BOOSTED_SIZE,
+        "sparse": has_few_outputs and has_tokens,
     }
     return tuple(name for name in suits if suits[name])
+
+
+def _features(dataset: Dataset, model: Any) -> Any:
+    domain, inputs = dataset.domain, dataset.examples.inputs
+    if model == "sparse":
+        return domain.sparse_features(inputs)
+    # Trees gain from a table's own columns, and little from the coordinates of a text's vector.
+    has_numbers = domain.has_tokens and inputs["numbers"].shape[1]
+    return (
+        inputs["numbers"] if model == "boosting" and has_numbers else domain.dense_features(inputs)
+    )
 
 
 def on_network_scale(heldout: HeldOut, dataset: Dataset) -> np.ndarray:

@@ -59,6 +59,12 @@ class Job:
         return self.config.methods.audit or not self.rounds
 
     @property
+    def refits(self) -> bool:
+        options = self.config.methods
+        is_usual = options.method == "auto" and self.config.columns.validation is None
+        return is_usual if options.refit is None else options.refit
+
+    @property
     def trains_folds(self) -> bool:
         methods = (method for each in self.rounds for method in each.methods)
         is_needed = self.audits or any(method.needs_heldout for method in methods)
@@ -151,6 +157,8 @@ def _remark_on_settings(job: Job) -> None:
     reasons = dict.fromkeys(unused_settings(job.rounds, config.methods), "no method here uses it")
     if not job.rounds:
         reasons = {each.name: "an audit chooses no model" for each in config.methods.changed()}
+    if not job.audits:
+        reasons["flags"] = "this run scores no rows"
     if not job.trains_folds:
         reasons |= dict.fromkeys(("folds", "auxiliary"), "this run trains no folds")
     if dataset.labels.annotations is None or dataset.labels.compared_as != "category":

@@ -17,12 +17,13 @@ def plan_of(job: Job) -> dict[str, Any]:
     data, given, config = job.dataset, job.given_heldout, job.config
     split = fingerprint([data.groups, data.validation_rows, given.predictions if given else ()])
     order = getattr(data.domain.encoder, "columns", None)
+    encoder = fingerprint([*data.domain.weights.values()]) if data.domain.weights else None
     plan = {
         "command": job.command,
         "adareg": _version(),
         "data": digest(data.fingerprint, split, order, job.test.fingerprint() if job.test else ""),
         "annotations": _annotation_digests(job),
-        "network": data.family.fingerprint(config.reading.image_size),
+        "network": data.family.fingerprint(config.reading.image_size) or encoder,
         "code": code_digests(job) if job.destination else None,
         "source": source_fingerprint(data.source, data.labels.column),
         "columns": data.source.table.names,

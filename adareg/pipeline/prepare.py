@@ -1,8 +1,9 @@
 """Turns a source into examples: checked, split and encoded. An example's id is its row."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -45,6 +46,11 @@ class Dataset:
     def training_rows(self) -> np.ndarray:
         return self.targets.training_rows
 
+    def on_every_row(self) -> Self:
+        """With the same encoding, and no row set aside."""
+        targets = self.targets._replace(training_rows=self.rows)
+        return replace(self, targets=targets, validation_rows=self.validation_rows[:0])
+
 
 def prepare(
     source: Source,
@@ -70,9 +76,10 @@ def prepare(
 
     task = task_type.fit(labels, rows[~aside], config)
     targets = task.encode(labels)._replace(training_rows=rows[~aside])
-    domain, inputs = fit_domain(domain_type, intake, task, targets)
+    domain, inputs, on_inputs = fit_domain(domain_type, intake, task, targets)
     if len(unknown := np.setdiff1d(config.training.watch, rows)):
         raise InputError(f"{source.name} has no row {unknown[0]} with a label. Check `watch`.")
+    notes = [*notes, *source.table.notes, *on_columns, *on_groups, *domain.notes(intake)]
     return Dataset(
         source=source,
         labelling=labelling,
@@ -85,6 +92,6 @@ def prepare(
         validation_rows=rows[aside],
         fingerprint=domain.fingerprint(intake, targets),
         fingerprint_with=partial(domain.fingerprint, intake),
-        notes=[*notes, *source.table.notes, *on_columns, *on_groups, *domain.notes(intake)],
+        notes=[*notes, *on_inputs],
         warnings=[*warnings, *task.warnings(targets, config), *domain.warnings(intake)],
     )

@@ -8,12 +8,17 @@ import numpy as np
 from adareg.pipeline.auditing import AuditedRows
 from adareg.pipeline.evaluation import Split
 from adareg.pipeline.job import Job
+from adareg.pipeline.refit import FinalModels
 from adareg.pipeline.search import Search, Tried
 from adareg.pipeline.summary import describe_settings
 
 BUDGET_WARNING = (
     "The time budget stopped some models before they were done. They may be weaker for it, and "
     "comparisons between them unfair. Raise --time-budget."
+)
+NOT_REFITTED = (
+    "Training on every row ran out of time or turned NaN, so the kept model has not learnt from "
+    "the validation rows."
 )
 
 
@@ -52,20 +57,19 @@ def about_data(job: Job) -> dict[str, Any]:
     }
 
 
-def measure_search(job: Job, search: Search) -> tuple[dict[str, Any], list[str], Any]:
+def measure_search(
+    job: Job, search: Search, final: FinalModels
+) -> tuple[dict[str, Any], list[str], Any]:
     """The search's entries, its warnings, and the chosen model's reliability for the report."""
-    tried, chosen, plain, sharpness, by_loss, judges = search
+    tried, chosen, plain, sharpness, by_loss, judges, set_aside = search
     validation, test, metric = Split.validation(job.dataset, judges), job.test, job.recipe.metric
     judge, are_verified = test or validation, job.dataset.labelling.verified[judges].all()
 
-    def judged(each: Tried) -> np.ndarray:
-        return (
-            test.outputs(job.recipe.trainer.network, each.result.variables)
-            if test
-            else each.validated
-        )
+    def judged(each: Tried, kept: Any) -> np.ndarray:
+        """A refitted model has seen the validation rows, so there the search's own stands in."""
+        return test.outputs(job.recipe.trainer.network, kept) if test else each.validated
 
-    outputs = sharpness * judged(chosen)
+    outputs = sharpness * judged(chosen, final.chosen)
     results: dict[str, Any] = {
         "model": job.model_name,
         "method": chosen.candidate.name,
@@ -73,17 +77,20 @@ def measure_search(job: Job, search: Search) -> tuple[dict[str, Any], list[str],
         "metric": metric,
         "chosen_by": "likelihood" if by_loss else metric,
         "chosen_on": "verified" if are_verified else "validation",
+        "refitted": final.are_refitted,
+        **({"set_aside": set_aside.candidate.name} if set_aside else {}),
         "validation": validation.measure(sharpness * chosen.validated),
         **({"test": test.measure(outputs)} if test else {}),
         "search": [_entry(each, search, validation) for each in tried],
     }
     if plain and plain is not chosen and not plain.result.diverged:
-        theirs, candidates = judged(plain), 1 if test else len(tried) - 1
+        theirs, candidates = judged(plain, final.plain), 1 if test else len(tried) - 1
         comparison = judge.compare(outputs, theirs, metric, candidates)
         if job.dataset.labelling.maybe_random.any() and not (test or are_verified):
             comparison["verdict"] = "unfair"  # Unlearning the labels' mistakes would count as harm.
         results["versus_plain"] = comparison | {"plain": judge.measure(theirs)}
     warnings = [*judge.targets.warnings, *_training_warnings(search, job.recipe.schedule.epochs)]
+    warnings += [NOT_REFITTED] * (job.refits and not final.are_refitted)
     return results, warnings, (job.dataset.task.reliability(outputs, judge.exact), judge.name)
 
 

@@ -13,8 +13,10 @@ from adareg.errors import InputError
 from adareg.methods import Context
 from adareg.methods.emphasis import Emphasis
 from adareg.methods.rounds import Candidate, Round, candidates
+from adareg.methods.unlabelled import Unlabelled, with_unlabelled
 from adareg.networks import Variables
 from adareg.pipeline.evaluation import Split
+from adareg.pipeline.harm import did_harm
 from adareg.pipeline.job import Job
 from adareg.pipeline.validation import MIN_CHOOSING_ROWS
 from adareg.training import Checkpoints, Deadline, Result, Schedule, Trial, train
@@ -33,6 +35,7 @@ class Search(NamedTuple):
     sharpness: float  # The factor that calibrates the chosen model's outputs.
     by_loss: bool  # The validation loss chose, and not the metric.
     judges: np.ndarray  # The validation rows that chose.
+    set_aside: Tried | None  # What `auto` would have chosen, had it not done harm.
 
 
 def run_search(
@@ -44,7 +47,7 @@ def run_search(
     judges = _judges(job, context)
     for index, current in enumerate(job.rounds):
         grid = list(candidates(current, context, job.config.methods, best))
-        grid = grid if current.is_plain else [_emphasised(each, context) for each in grid]
+        grid = grid if current.is_plain else [_completed(each, context) for each in grid]
         schedule = job.recipe.schedule
         schedule = replace(schedule, metric=None) if by_loss and current.competes else schedule
         deadline = job.deadline.share(_time_share(job.rounds[index:]))
@@ -60,7 +63,15 @@ def run_search(
     chosen = _best(rivals)
     methods = chosen.candidate.methods
     sharpness = math.prod(each.calibrating_factor(chosen.validated, judges) for each in methods)
-    return Search(tried, chosen, plain, sharpness, by_loss, judges)
+    if job.config.methods.method == "auto" and plain and not plain.result.diverged:
+        outputs = sharpness * chosen.validated, plain.validated
+        validation, verified = Split.validation(job.dataset, judges), job.dataset.labelling.verified
+        # Where only some are verified, the other labels hold the mistakes that it has unlearnt.
+        can_judge = verified[judges].all() or not job.dataset.labelling.maybe_random.any()
+        metric = job.recipe.metric
+        if can_judge and did_harm(validation, methods, *outputs, metric, verified[judges].all()):
+            return Search(tried, plain, plain, 1.0, False, judges, chosen)
+    return Search(tried, chosen, plain, sharpness, by_loss, judges, None)
 
 
 def _judges(job: Job, context: Context) -> np.ndarray:
@@ -72,11 +83,12 @@ def _judges(job: Job, context: Context) -> np.ndarray:
     return rows[is_drawn[rows]] if is_enough else rows
 
 
-def _emphasised(candidate: Candidate, context: Context) -> Candidate:
-    if context.verified is None or any(isinstance(each, Emphasis) for each in candidate.methods):
-        return candidate
-    emphasis = Emphasis.on(context.verified, context.training_rows)
-    return candidate._replace(methods=(emphasis, *candidate.methods))
+def _completed(candidate: Candidate, context: Context) -> Candidate:
+    """With the verified rows' weights and the unlabelled rows, which serve many methods."""
+    methods = tuple(m for m in candidate.methods if not isinstance(m, Emphasis | Unlabelled))
+    if context.verified is not None:
+        methods = Emphasis.on(context.verified, context.training_rows), *methods
+    return candidate._replace(methods=with_unlabelled(methods, context))
 
 
 def _chooses_by_loss(job: Job) -> bool:

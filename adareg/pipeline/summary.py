@@ -58,11 +58,15 @@ def model_sentence(metrics: Metrics) -> str:
         for split, name in (("validation", judges), ("test", "test"))
         if split in metrics
     ]
-    return f"Chose {method}, with {metric_name(metric)} {' and '.join(scores)}."
+    chose = f"Chose {method}, with {metric_name(metric)} {' and '.join(scores)}."
+    again = " After validation, it was trained again on every row."
+    return chose + again * metrics.get("refitted", False)
 
 
 def comparison_sentence(metrics: Metrics) -> str:
     versus, metric = metrics.get("versus_plain"), metrics["metric"]
+    if method := metrics.get("set_aside"):
+        return f"The method {method} did harm on the validation rows, so plain training is kept."
     if not versus:
         tried_others = len(metrics["search"]) > 1 and metrics["method"] == "plain"
         return "No other method did better than plain training." if tried_others else ""

@@ -19,6 +19,7 @@ from adareg.splits import quantile_bins
 from adareg.tasks.labels import Labels, find_target
 
 FLAG_ABOVE = 0.5  # A row is flagged if its label is more likely wrong than right.
+DISPUTED_ABOVE = 0.1
 WEAK_SKILL = 0.2  # The share of a constant prediction's loss that the folds save.
 
 
@@ -165,6 +166,11 @@ class Task(ABC):
     def for_folds(self) -> "Task":
         return self
 
+    @property
+    def wild_error(self) -> float:
+        """For quantities, the size beyond which an error must not drag the folds along."""
+        return 1.0
+
     def to_stored(self, summaries: np.ndarray) -> np.ndarray:
         """Held-out summaries in a form that does not depend on which rows trained."""
         return summaries
@@ -208,13 +214,22 @@ class Task(ABC):
         heldout = heldout.reshape(-1) if self.num_outputs == 1 else heldout
         return estimate_from(heldout, targets.annotations, targets.is_training, features)
 
+    def disputed(self, noise: NoiseEstimate, targets: Targets) -> np.ndarray:
+        """The rows that thorough flags add to those that are more likely wrong than right."""
+        return np.asarray(noise.score) > DISPUTED_ABOVE
+
     def in_units(self, errors: np.ndarray) -> np.ndarray:
         """Differences between encoded targets, in the user's units."""
         return errors
 
     @abstractmethod
     def audit(
-        self, heldout: np.ndarray, noise: NoiseEstimate, labels: Labels, targets: Targets
+        self,
+        heldout: np.ndarray,
+        noise: NoiseEstimate,
+        labels: Labels,
+        targets: Targets,
+        flagged: np.ndarray,
     ) -> Audit: ...
 
     # Storage. `target` is the entry of that name in metrics.json, which an audit has too.

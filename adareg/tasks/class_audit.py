@@ -8,19 +8,23 @@ from scipy.special import entr
 from adareg.errors import listed
 from adareg.noise import NoiseEstimate
 from adareg.noise.classes import MIN_CLASS_SIZE
-from adareg.tasks.base import FLAG_ABOVE, Audit, Targets, only, skill_warnings
+from adareg.tasks.base import Audit, Targets, only, skill_warnings
 from adareg.tasks.classes import Classes
 from adareg.tasks.metrics import cross_entropies
 
 
 def audit_classes(
-    classes: Classes, logits: np.ndarray, noise: NoiseEstimate, targets: Targets
+    classes: Classes,
+    logits: np.ndarray,
+    noise: NoiseEstimate,
+    targets: Targets,
+    flagged: np.ndarray,
 ) -> Audit:
     rows, posterior = targets.rows, np.asarray(noise.posterior)
     labels, scores = targets.exact[rows], np.asarray(noise.score)[rows]
     others = np.where(targets.exact[:, None] == np.arange(logits.shape[1]), -1, posterior).argmax(1)
     choices = logits.argmax(axis=1) if targets.annotations is None else others.copy()
-    choices[rows] = np.where(scores > FLAG_ABOVE, others[rows], labels)
+    choices[rows] = np.where(flagged[rows], others[rows], labels)
     losses = cross_entropies(logits[rows], labels)
     skill = 1 - losses.mean() / max(entr(np.bincount(labels) / len(labels)).sum(), 1e-9)
     return Audit(

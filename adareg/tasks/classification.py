@@ -142,10 +142,19 @@ class Classification(Task):
             heldout, targets.exact, model="transitions", where=targets.is_training
         )
 
+    def disputed(self, noise: NoiseEstimate, targets: Targets) -> np.ndarray:
+        """Those whose features point to another class."""
+        return (targets.exact >= 0) & (np.asarray(noise.prior).argmax(axis=1) != targets.exact)
+
     def audit(
-        self, heldout: np.ndarray, noise: NoiseEstimate, labels: Labels, targets: Targets
+        self,
+        heldout: np.ndarray,
+        noise: NoiseEstimate,
+        labels: Labels,
+        targets: Targets,
+        flagged: np.ndarray,
     ) -> Audit:
-        return audit_classes(self.classes, heldout, noise, targets)
+        return audit_classes(self.classes, heldout, noise, targets, flagged)
 
     def to_json(self) -> dict[str, Any]:
         return {"target": {"task": self.name, **asdict(self.classes)}}

@@ -14,6 +14,7 @@ from adareg.config import Config
 from adareg.errors import InputError
 from adareg.losses import as_float, regression_levels, squared_consistency
 from adareg.noise import NoiseEstimate, estimate_noise
+from adareg.noise.skew import shape_of
 from adareg.tasks.base import Audit, Metric, Predictions, Targets, Task, skill_warnings
 from adareg.tasks.labels import Labels
 from adareg.tasks.metrics import OF_QUANTITIES
@@ -27,6 +28,7 @@ class Regression(Task):
     huber_beyond: float | None = None  # Larger errors count linearly, so outliers pull less.
     centre: float = field(default=0.0, compare=False)
     spread: float = field(default=1.0, compare=False)
+    is_skewed: bool = field(default=False, compare=False)  # See `adareg.noise.skew`.
 
     name = "regression"
     redundant_methods = ("fraternal",)  # Under squared error, it is R-Drop.
@@ -39,10 +41,15 @@ class Regression(Task):
         if config.columns.class_weight:
             raise InputError("This is regression. Leave out --class-weight, or check --task.")
         values = labels.values[rows]
+        is_skewed = bool(shape_of(values, np.ones(len(values), bool), np).is_skewed)
         low, high = np.quantile(values, [0.1, 0.9])
-        if high > low:
+        if is_skewed:  # The same reach, on a logarithmic scale.
+            median, high = np.quantile(values[values > 0], [0.5, 0.9])
+            values = values.clip(0, high * max(high / median, 1.5) ** 3)
+        elif high > low:
             values = values.clip(low - 3 * (high - low), high + 3 * (high - low))
-        return cls(centre=float(values.mean()), spread=float(values.std()) or 1.0)
+        centre, spread = float(values.mean()), float(values.std()) or 1.0
+        return cls(centre=centre, spread=spread, is_skewed=is_skewed)
 
     def encode(self, labels: Labels) -> Targets:
         def scaled(values: np.ndarray) -> np.ndarray:
@@ -77,7 +84,11 @@ class Regression(Task):
         return super().measure(self.to_stored(summaries), exact, metric)
 
     def for_folds(self) -> Self:
-        return replace(self, huber_beyond=1.0)  # Wild targets must not drag their neighbours along.
+        return replace(self, huber_beyond=self.wild_error)
+
+    @property
+    def wild_error(self) -> float:
+        return 4.0 if self.is_skewed else 1.0
 
     def to_stored(self, summaries: np.ndarray) -> np.ndarray:
         return summaries.reshape(-1).astype(float) * self.spread + self.centre
@@ -94,10 +105,36 @@ class Regression(Task):
 
     def estimate_noise(self, heldout: np.ndarray, targets: Targets) -> NoiseEstimate:
         given = np.where(np.isnan(targets.exact), np.nan, targets.encoded)
-        return estimate_noise(heldout, given, model="outliers", where=targets.is_training)
+        heldout, given = heldout - self._zero, given - self._zero
+        noise = estimate_noise(heldout, given, model="outliers", where=targets.is_training)
+        return self._centred(noise)
+
+    def estimate_from_annotations(
+        self, heldout: np.ndarray, targets: Targets, features: np.ndarray | None
+    ) -> NoiseEstimate:
+        known = targets.annotations and targets.annotations.mapped(lambda own: own - self._zero)
+        targets = targets._replace(annotations=known)
+        noise = super().estimate_from_annotations(heldout - self._zero, targets, features)
+        return self._centred(noise)
+
+    @property
+    def _zero(self) -> np.float32:
+        """The noise model knows a skewed quantity by its floor, which centring has moved."""
+        return self.from_stored(np.zeros(1))[0, 0] if self.is_skewed else np.float32(0)
+
+    def _centred(self, noise: NoiseEstimate) -> NoiseEstimate:
+        prior, posterior = (
+            np.asarray(each) + self._zero for each in (noise.prior, noise.posterior)
+        )
+        return noise._replace(prior=prior, posterior=posterior)
 
     def audit(
-        self, heldout: np.ndarray, noise: NoiseEstimate, labels: Labels, targets: Targets
+        self,
+        heldout: np.ndarray,
+        noise: NoiseEstimate,
+        labels: Labels,
+        targets: Targets,
+        flagged: np.ndarray,
     ) -> Audit:
         predicted, given = self.to_stored(heldout), targets.exact[targets.rows]
         errors = np.abs(predicted[targets.rows] - given)

@@ -10,6 +10,7 @@ ROWS_COLUMNS = ["row", "label", "suggested", "score", "flagged"]
 LATER_COLUMNS = (
     ("consensus", "confidence", "votes"),
     ("original_label",),
+    ("thorough_flag",),
     ("verified", "priority"),
 )
 

@@ -10,22 +10,21 @@ from flax import struct
 from adareg import Method
 from adareg.batching import Batch
 from adareg.methods import Context
+from adareg.methods.mixup import mixed
+from adareg.models.forms import unfused
 
 ELR_MOMENTUM = 0.7
 
 
-class LabelSmoothing(Method):
-    share: float = 0.1
+class Mixup(Method):
+    """The mixing that `auto` uses, on the given labels."""
 
-    name = "smoothing"
+    num_classes: int = struct.field(pytree_node=False)
 
-    def grid(self, context: Context) -> dict[str, Sequence[float]]:
-        return {"share": (0.1, 0.3, 0.5)}
-
-    def loss(self, losses: jax.Array, outputs: jax.Array, batch: Batch) -> jax.Array:
-        return (1 - self.share) * losses - self.share * jax.nn.log_softmax(outputs).mean(axis=1)
-
-    validation_loss = loss
+    def batch(self, batch: Batch) -> Batch:
+        targets = jax.nn.one_hot(batch.targets, self.num_classes)
+        inputs, targets, weights = unfused(mixed, (batch.inputs, targets, batch.weights))
+        return batch._replace(inputs=inputs, targets=targets, weights=weights)
 
 
 class GCE(Method):
@@ -37,6 +36,9 @@ class GCE(Method):
         return {"q": (0.4, 0.7, 0.9)}
 
     def loss(self, losses: jax.Array, outputs: jax.Array, batch: Batch) -> jax.Array:
+        if batch.targets.ndim == 2:  # Mixed labels share the loss, as they do the cross-entropy.
+            by_class = -jnp.expm1(self.q * jax.nn.log_softmax(outputs)) / self.q
+            return jnp.sum(batch.targets * by_class, axis=1)
         return -jnp.expm1(-self.q * losses) / self.q
 
     validation_loss = loss

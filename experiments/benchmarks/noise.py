@@ -1,56 +1,69 @@
-"""`auto` against its peers, on several data sets, kinds of noise and seeds.
+"""`auto` against its peers, on labels that people or rules got wrong, and on noise that we make.
 
 Finished runs are kept in runs/noise, so an interrupted benchmark goes on. After a change to the
 code, delete the files of the contenders that it touches.
 """
 
 import warnings
-from itertools import product
 
 import jax
 import pandas as pd
 
-from experiments.benchmarks.harness.noisy_problems import FOLDER, SETS, problem
+from experiments.benchmarks.harness.noisy_problems import (
+    FOLDER,
+    REAL_SETS,
+    SETS,
+    noises,
+    problem,
+    seeds,
+)
 from experiments.benchmarks.harness.scoring import score
 from experiments.intervals import leads, show
 
-PARTS = SETS
-SEEDS = (0, 1, 2)
+PARTS = (*REAL_SETS, *SETS)
 MIN_CALIBRATION_ROWS = 1000
 
 
 def main(*names: str) -> None:
     warnings.simplefilter("ignore")
     lines = []
-    for name in names or SETS:
+    for name in names or PARTS:
         jax.clear_caches()  # With all sets' programs kept, compilation runs out of memory.
-        for seed, noise in product(SEEDS, SETS[name][1]):
-            scores = score(problem(name, noise, seed), FOLDER / f"{name}-{noise}-{seed}")
-            lines += [{"data": name, "noise": noise, "seed": seed} | line for line in scores]
-            print(f"{name}, {noise}, seed {seed}", flush=True)
+        for noise in noises(name):
+            for seed in seeds(name, noise):
+                scores = score(problem(name, noise, seed), FOLDER / f"{name}-{noise}-{seed}")
+                lines += [{"data": name, "noise": noise, "seed": seed} | line for line in scores]
+                print(f"{name}, {noise}, seed {seed}", flush=True)
     report(pd.DataFrame(lines))
 
 
 def report(results: pd.DataFrame) -> None:
-    def by_run(metric: str) -> pd.DataFrame:
-        return 100 * results.pivot_table(metric, ["data", "noise", "seed"], "contender")
-
-    if "accuracy" in results:
-        _compare("Test accuracy, %", by_run("accuracy"))
-        _report_honesty(results.query("contender == 'auto' and accuracy.notna()"))
-    if "r2" in results:
-        _compare("Test MSE, % of the variance", 100 - by_run("r2"))
-    precisions = by_run("precision")
-    show("Average precision on the wrong targets, %", precisions.groupby("data").mean())
-    show(f"The same over {len(precisions)} paired runs", leads(precisions, "auto"))
+    is_real, is_clean = results["noise"].str.startswith("real"), results["noise"] == "none"
+    parts = {"Real noise": is_real, "Made noise": ~is_real & ~is_clean, "No noise": is_clean}
+    for title, part in parts.items():
+        if part.any():
+            _report_part(title, results[part].dropna(axis=1, how="all"))
+    if "accuracy" in results and parts["Made noise"].any():
+        _report_honesty(results[~is_real].query("contender == 'auto' and accuracy.notna()"))
 
 
-def _compare(title: str, scores: pd.DataFrame) -> None:
-    show(title, scores.groupby(["data", "noise"]).mean())
-    is_clean = scores.index.get_level_values("noise") == "none"
-    show("With noise, by data set", scores[~is_clean].groupby("data").mean())
-    for name, part in {"Without noise": scores[is_clean], "With noise": scores[~is_clean]}.items():
-        show(f"{name}, over {len(part)} paired runs", leads(part, "auto"))
+def _report_part(title: str, results: pd.DataFrame) -> None:
+    """Each set counts once, however many seeds it has, so an interval is over sets."""
+
+    def by_set(metric: str) -> pd.DataFrame:
+        return 100 * results.pivot_table(metric, ["data", "noise"], "contender", sort=False)
+
+    own = results.query("contender == 'auto'").groupby(["data", "noise"], sort=False)
+    titles = {"accuracy": "test accuracy", "r2": "test R²", "precision": "average precision"}
+    titles |= {"flags_f1": "the flags' F1", "flagged": "rows flagged"}
+    extras = {"precision": "heldout_precision", "flags_f1": "thorough_f1"}
+    extras |= {"flagged": "thorough_flagged"}
+    for metric in (name for name in titles if name in results):
+        scores = by_set(metric)
+        if extra := extras.get(metric):
+            scores["auto, " + extra.partition("_")[0]] = 100 * own[extra].mean()
+        show(f"{title}: {titles[metric]}, %", scores, 1)
+        show(f"The same over {len(scores)} sets", leads(scores, "auto"))
 
 
 def _report_honesty(own: pd.DataFrame) -> None:

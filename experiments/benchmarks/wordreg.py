@@ -1,4 +1,4 @@
-"""WordReg against R-Drop on clean labels. Each is tuned, and then gets fresh seeds."""
+"""WordReg against R-Drop on clean labels, many or few. Each is tuned, and then gets fresh seeds."""
 
 import warnings
 from typing import Any
@@ -19,6 +19,14 @@ GRIDS: dict[str, list[dict[str, Any]]] = {
         {"solver": "ascent", "sigma": 0.2, "mu": 0.6},
         {"solver": "dual", "sigma": 0.2, "mu": 0.6},
     ],
+}
+FEW_LABELS_GRIDS = GRIDS | {
+    "wordreg": [
+        {"solver": "per-example", "sigma": 0.2, "mu": 1.0},
+        {"solver": "per-example", "sigma": 0.2, "mu": 3.0},
+        {"solver": "per-example", "sigma": 0.4, "mu": 1.0},
+        {"solver": "ascent", "sigma": 0.2, "mu": 0.6},
+    ]
 }
 
 
@@ -47,4 +55,5 @@ def _tuned(problem: CleanProblem, method: str) -> dict[str, Any]:
         print(f"{settings}: {mean:.2f}", flush=True)
         return mean
 
-    return max(({"consistency": method} | each for each in GRIDS[method]), key=accuracy)
+    grid = (FEW_LABELS_GRIDS if problem.unlabelled else GRIDS)[method]
+    return max(({"consistency": method} | each for each in grid), key=accuracy)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
@@ -104,9 +104,25 @@ def test_the_fields_agree_by_bayes_rule():
     noise = estimate_noise(logits, labels)
     prior, transitions = np.asarray(noise.prior), np.asarray(noise.transitions)
     assert_allclose(transitions.sum(1), 1, rtol=1e-6)
-    assert_allclose(noise.likelihood, transitions[:, labels].T)
-    rows = np.arange(len(labels))
-    posterior = prior * transitions[:, labels].T / (prior @ transitions)[rows, labels, None]
+    assert_allclose(prior.sum(1), 1, rtol=1e-5)
+    rows, joint = np.arange(len(labels)), prior * np.asarray(noise.likelihood)
+    # Each row weighs the accounts in its own way, so their mean T holds only on the whole.
+    assert joint.sum(1).mean() == pytest.approx(
+        (prior @ transitions)[rows, labels].mean(), abs=0.01
+    )
+    posterior = joint / joint.sum(1, keepdims=True)
     assert_allclose(noise.posterior, posterior, atol=1e-6)
     assert_allclose(noise.score, 1 - posterior[rows, labels], atol=1e-6)
     assert_allclose(noise.targets(0.25), prior + 0.25 * (posterior - prior), atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_class_that_is_never_certain_is_not_blamed_for_the_noise(seed):
+    rng = np.random.default_rng(seed)
+    positive = 0.6 * expit(3 * rng.normal(size=4000) - 3)
+    true, wrong = rng.random(4000) < positive, rng.random(4000) < 0.2
+    labels, noisy = (true ^ wrong).astype(int), 0.2 + 0.6 * positive
+    score = scores(np.log(np.c_[1 - noisy, noisy]), labels)
+    by_bayes = np.where(labels, 0.2 * (1 - positive) / noisy, 0.2 * positive / (1 - noisy))
+    assert average_precision_score(wrong, score) > average_precision_score(wrong, by_bayes) - 0.02
+    assert score.mean() == pytest.approx(0.2, abs=0.03)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 
 from adareg.config import Config
 from adareg.domains.base import WIDE_INPUT, Domain, Intake, table_of
@@ -12,6 +13,7 @@ from adareg.domains.families import SMALL, Family
 from adareg.domains.tables.embedding import joined, topics
 from adareg.domains.tables.encoder import TableEncoder
 from adareg.domains.tables.leakage import leakage_warnings
+from adareg.domains.tables.ngrams import tf_idf
 from adareg.domains.tables.selection import select_features
 from adareg.errors import InputError
 from adareg.io import Source
@@ -23,6 +25,7 @@ FREQUENCIES = 8
 class Tables(Domain):
     name, is_dense = "table", True
     networks: ClassVar = {"mlp": SMALL}
+    uses = ("encoder",)
     content, suited = "a table", "mlp, or for text a pretrained encoder such as minilm"
 
     @classmethod
@@ -50,10 +53,13 @@ class Tables(Domain):
         return replace(mlp, frequencies=FREQUENCIES) if is_narrow else mlp
 
     def embedding(self, source: Source, inputs: Any) -> np.ndarray | None:
-        numbers = [inputs["numbers"]] * bool(self.encoder.width)
-        texts = [each.column for each in self.encoder.features if each.kind == "text"]
-        blocks = numbers + [topics(source.table.words(name)) for name in texts]
+        blocks = [topics(source.table.words(name)) for name in self.encoder.text_columns]
+        blocks = [inputs["numbers"]] * bool(self.encoder.width) + blocks
         return joined(blocks) if blocks else None
+
+    def sparse_features(self, inputs: Any) -> Any:
+        bags = list(map(tf_idf, inputs["tokens"], self.encoder.vocabulary_sizes))
+        return sparse.hstack(bags, "csr") / len(bags) ** 0.5
 
     def warnings(self, intake: Intake) -> list[str]:
         labels, table = intake.labels, intake.source.table

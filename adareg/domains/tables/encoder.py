@@ -7,13 +7,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from adareg.domains.tables.ngrams import UNITS, Ngrams
 from adareg.domains.tables.scaling import Scale
 from adareg.domains.tables.vocabulary import Categories, Words
 from adareg.errors import InputError, counted, listed, shown
 from adareg.io import Table, find_column
 
-FORMAT_VERSION = 1
-CODECS: dict[str, Any] = {"number": Scale, "date": Scale, "category": Categories, "text": Words}
+FORMAT_VERSION = 2  # Format 1 has no n-grams, and later ones no "text".
+CODECS: dict[str, Any] = {"number": Scale, "date": Scale, "category": Categories}
+CODECS |= {"text": Words, "ngrams": Ngrams}
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Feature:
     column: str
     kind: str
     style: str | None  # The training file's decimal mark or date order.
-    codec: Scale | Categories | Words
+    codec: Scale | Categories | Words | Ngrams
 
     def values(self, table: Table) -> np.ndarray:
         name = find_column(table, self.column)
@@ -32,7 +34,7 @@ class Feature:
 
 @dataclass(frozen=True)
 class TableEncoder:
-    """Dense `numbers`, and one array of `tokens` for each text or large category column."""
+    """Dense `numbers`, and arrays of `tokens`: one for a large category, and two for a text."""
 
     features: tuple[Feature, ...]
     missing: tuple[str, ...] = ()  # Markers given in training hold for new rows too.
@@ -41,11 +43,16 @@ class TableEncoder:
     def fit(cls, table: Table, features: Sequence[str], rows: ArrayLike) -> Self:
         """Learns scales and vocabularies from these rows only."""
         rows = np.asarray(rows)
-        return cls(tuple(fit_feature(table, name, rows) for name in features), table.markers)
+        fitted = (each for name in features for each in fit_features(table, name, rows))
+        return cls(tuple(fitted), table.markers)
 
     @property
     def columns(self) -> list[str]:
-        return [feature.column for feature in self.features]
+        return list(dict.fromkeys(feature.column for feature in self.features))
+
+    @property
+    def text_columns(self) -> list[str]:
+        return list(dict.fromkeys(each.column for each in self.features if each.kind == "ngrams"))
 
     @property
     def width(self) -> int:
@@ -84,15 +91,16 @@ class TableEncoder:
 
     def to_json(self) -> dict[str, Any]:
         features = [asdict(each) for each in self.features]
-        return {"version": FORMAT_VERSION, "features": features, "missing": list(self.missing)}
+        version = FORMAT_VERSION if self.text_columns else 1
+        return {"version": version, "features": features, "missing": list(self.missing)}
 
     @classmethod
     def from_json(cls, value: Any) -> Self:
         try:
-            if value["version"] != FORMAT_VERSION:
+            if value["version"] not in range(1, FORMAT_VERSION + 1):
                 raise InputError(
                     f"The stored encoder has format {value['version']}, and this version of adareg "
-                    f"reads format {FORMAT_VERSION}. Upgrade adareg."
+                    f"reads up to format {FORMAT_VERSION}. Upgrade adareg."
                 )
             return cls(
                 tuple(
@@ -105,10 +113,12 @@ class TableEncoder:
             raise InputError(f"The stored encoder is damaged ({error!r}). Fit again.") from None
 
 
-def fit_feature(table: Table, name: str, rows: np.ndarray) -> Feature:
+def fit_features(table: Table, name: str, rows: np.ndarray) -> list[Feature]:
     kind = table.kind(name)
     if kind in ("number", "date"):
         scale = Scale.fit(table.values(name)[rows], cyclic=kind == "date")
-        return Feature(name, kind, table.style(name), scale)
-    kind = "text" if kind == "text" else "category"
-    return Feature(name, kind, None, CODECS[kind].fit(table.words(name)[rows]))
+        return [Feature(name, kind, table.style(name), scale)]
+    cells = table.words(name)[rows]
+    if kind == "text":
+        return [Feature(name, "ngrams", None, Ngrams.fit(cells, unit)) for unit in UNITS]
+    return [Feature(name, "category", None, Categories.fit(cells))]

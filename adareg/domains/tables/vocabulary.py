@@ -13,7 +13,6 @@ from adareg.io.tables.spelling import comparable
 
 MOST_ONE_HOT = 32
 MOST_TOKENS = 30_000
-MOST_WORDS_PER_CELL = 256
 # Stored models depend on this pattern. Scripts without spaces get a token for each character.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 WORD = re.compile(rf"(?:[^\W{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])+|[^\s\"]")
@@ -79,22 +78,10 @@ def split_words(text: str) -> list[str]:
 
 @dataclass(frozen=True)
 class Words:
-    """The known words of each cell, in order, padded with 0."""
+    """How models of format 1 read text: the known words of each cell in order, padded with 0."""
 
     words: list[str]
     length: int
-
-    @classmethod
-    def fit(cls, texts: np.ndarray) -> Self:
-        counts: Counter[str] = Counter()
-        lengths = []
-        for text in filter(None, texts):
-            words = split_words(text)
-            counts.update(set(words))
-            lengths.append(len(words))
-        length = np.clip(np.ceil(np.quantile(lengths or [1], 0.99)), 1, MOST_WORDS_PER_CELL)
-        # A word of one row could only help to memorise that row's label.
-        return cls(by_frequency(counts, 2), int(length))
 
     @property
     def width(self) -> int:

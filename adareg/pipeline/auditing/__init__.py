@@ -31,15 +31,21 @@ def audit_rows(job: Job, context: Context, heldout: HeldOut) -> AuditedRows:
     # A verified row's label has been put right.
     scores = np.where(dataset.labelling.verified, 0, np.asarray(noise.score, float))
     noise = noise._replace(score=scores)  # type: ignore[arg-type]
-    details = task.audit(context.heldout, noise, dataset.labels, dataset.targets)
+    flagged, disputed = scores > FLAG_ABOVE, None
+    if job.config.heldout.flags == "thorough":
+        disputed = task.disputed(noise, dataset.targets) & ~dataset.labelling.verified
+        flagged |= disputed
+    details = task.audit(context.heldout, noise, dataset.labels, dataset.targets, flagged)
     outputs, exact = context.heldout[dataset.rows], dataset.targets.exact[dataset.rows]
     summary = {
         **counts,
-        "flagged": int((scores > FLAG_ABOVE).sum()),
+        "flagged": int(flagged.sum()),
+        **({} if disputed is None else {"flags": "thorough"}),
         "heldout": {name: task.measure(outputs, exact, name) for name in task.metrics},
         **details.summary,
     }
-    table = rows_table(dataset, noise, details, heldout.ids, bool(job.config.columns.id))
+    has_ids = bool(job.config.columns.id)
+    table = rows_table(dataset, noise, details, flagged, disputed, heldout.ids, has_ids)
     others = {}
     if dataset.labels.are_cells and task.takes_votes:
         others[TO_VERIFY] = rows_to_verify(dataset, table, job.config)

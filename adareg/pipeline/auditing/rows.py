@@ -10,14 +10,20 @@ from adareg.io.tables.names import unique_names
 from adareg.noise import NoiseEstimate
 from adareg.pipeline.prepare import Dataset
 from adareg.tasks import Audit
-from adareg.tasks.base import FLAG_ABOVE, only
+from adareg.tasks.base import only
 from adareg.tasks.rows_file import ROWS_COLUMNS, bookkeeping_columns, stem
 
 ROWS_TO_VERIFY = 100
 
 
 def rows_table(
-    dataset: Dataset, noise: NoiseEstimate, details: Audit, predicted: np.ndarray, has_ids: bool
+    dataset: Dataset,
+    noise: NoiseEstimate,
+    details: Audit,
+    flagged: np.ndarray,
+    disputed: np.ndarray | None,
+    predicted: np.ndarray,
+    has_ids: bool,
 ) -> pd.DataFrame:
     """The user's own held-out predictions may leave rows without a label out of `predicted`."""
     labelling, scores, count = dataset.labelling, noise.score, len(noise.score)
@@ -37,11 +43,13 @@ def rows_table(
         is_needed and dataset.labels.are_cells
     ):
         later["original_label"] = labelling.original.as_stored(dataset.task.about_target())
+    if disputed is not None:  # It shows later which flags the user has cleared.
+        later["thorough_flag"] = disputed
     priority = scores if noise.priority is None else np.asarray(noise.priority, float)
     later |= {"verified": labelling.verified, "priority": priority * ~labelling.verified}
 
     first = [np.arange(count), details.given, if_predicted(details.suggested), scores]
-    return _around_own(dataset, [*first, scores > FLAG_ABOVE], ROWS_COLUMNS, later)
+    return _around_own(dataset, [*first, flagged], ROWS_COLUMNS, later)
 
 
 def rows_to_verify(dataset: Dataset, rows: pd.DataFrame, config: Config) -> pd.DataFrame:

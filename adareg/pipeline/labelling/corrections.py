@@ -82,7 +82,8 @@ def corrections_in(
         is_cleared = (
             pd.Series(table.words("flagged")).fillna("false").str.lower().isin(matching.FALSE_WORDS)
         )
-        confirmed = is_cleared.to_numpy() & (scores > FLAG_ABOVE)
+        disputed = "thorough_flag" in later and matching.truths(table, later["thorough_flag"])
+        confirmed = is_cleared.to_numpy() & ((scores > FLAG_ABOVE) | disputed)
     if "verified" in later:
         confirmed = confirmed | matching.truths(table, later["verified"])
     values = np.where(edited, written.values, before)

@@ -165,7 +165,12 @@ class Events(Task):
         return estimate_anomalies(heldout, targets, self.num_marks)
 
     def audit(
-        self, heldout: np.ndarray, noise: NoiseEstimate, labels: Any, targets: Targets
+        self,
+        heldout: np.ndarray,
+        noise: NoiseEstimate,
+        labels: Any,
+        targets: Targets,
+        flagged: np.ndarray,
     ) -> Audit:
         expected = self.median_gaps(heldout)
         return audit_events(heldout, targets, self.marks, labels.log.gaps, expected)

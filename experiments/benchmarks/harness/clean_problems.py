@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from adareg.batching import take
 from adareg.methods import METHODS
+from adareg.methods.unlabelled import with_unlabelled
 from adareg.networks import predict
 from adareg.pipeline.api import context_of
 from adareg.pipeline.job import Job
@@ -27,6 +29,7 @@ class CleanProblem:
     epochs: int
     batch_size: int
     stops_early: bool = False  # On a further quarter as many rows.
+    unlabelled: bool = False  # The rest of the pool serves without its labels.
 
     def measure(
         self, seed: int, tuning: bool, consistency: str = "plain", **settings: Any
@@ -37,11 +40,15 @@ class CleanProblem:
         for_tuning, for_result, pool = np.split(rows, np.array([3, 6]) * len(rows) // 10)
         drawn = np.random.default_rng(seed).permutation(pool)
         stopping = drawn[self.training :][: self.stops_early * self.training // 4]
-        method = METHODS[consistency]().prepare(context_of(data, None), **settings)
+        context = replace(context_of(data, None), training_rows=drawn[: self.training])
+        if self.unlabelled:
+            others = drawn[self.training + len(stopping) :]
+            context = replace(context, unlabelled=(others, take(data.examples.inputs, others)))
+        methods = with_unlabelled((METHODS[consistency]().prepare(context, **settings),), context)
         (result,) = train(
             recipe.trainer,
             data.examples,
-            [Trial(seed, drawn[: self.training], stopping, (method,))],
+            [Trial(seed, drawn[: self.training], stopping, methods)],
             replace(recipe.schedule, epochs=self.epochs, batch_size=self.batch_size),
             start=recipe.start,
         )
@@ -85,6 +92,24 @@ def table() -> CleanProblem:
     )
 
 
+def few_images() -> CleanProblem:
+    """Averaged down to 14 pixels a side, as rows of numbers."""
+    images, labels = FashionMNIST.load("train", 20_000)
+    small = np.asarray(images, np.float32).reshape(-1, 14, 2, 14, 2).mean((2, 4)).reshape(-1, 196)
+    return CleanProblem(job_for(small, labels), 300, 300, 64, unlabelled=True)
+
+
+def few_frozen() -> CleanProblem:
+    return CleanProblem(job_for(*cifar()[:2]), 100, 400, 50, unlabelled=True)
+
+
+def few_rows() -> CleanProblem:
+    return replace(
+        table(), training=200, epochs=250, batch_size=50, stops_early=False, unlabelled=True
+    )
+
+
+FEW_LABELS = few_images, few_frozen, few_rows
 CLEAN_PROBLEMS: dict[str, Callable[[], CleanProblem]] = {
-    each.__name__: each for each in (table, frozen, text, cnn, mlp, graphs)
+    each.__name__: each for each in (table, frozen, text, cnn, mlp, graphs, *FEW_LABELS)
 }

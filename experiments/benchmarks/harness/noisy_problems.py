@@ -15,6 +15,7 @@ from experiments.datasets import (
     CifarN,
     FashionMNIST,
     NoisyProblem,
+    RealNoise,
     flip_labels,
     load_houses,
     load_sst2,
@@ -117,7 +118,23 @@ SETS: dict[str, tuple[Callable[[], Data], tuple[str, ...]]] = {
 }
 
 
+REAL_SETS = ("music", "income", "hausa", "trec_weak", "movie_ratings", "agnews")
+LARGE_SETS = ("trec_weak", "movie_ratings", "agnews")
+
+
+def noises(name: str) -> tuple[str, ...]:
+    """Those that people or rules made start with "real"."""
+    return ("real",) if name in REAL_SETS else SETS[name][1]
+
+
+def seeds(name: str, noise: str) -> range:
+    """Small real sets get three. Larger ones, and the many made problems, get one."""
+    return range(3 if noise.startswith("real") and name not in LARGE_SETS else 1)
+
+
 def problem(name: str, noise: str, seed: int) -> NoisyProblem:
+    if name in REAL_SETS:
+        return _real(name, seed)
     inputs, true, test = _loaded(name)
     is_class = true.dtype.kind != "f"
     aside = np.zeros(len(true), bool)
@@ -130,6 +147,15 @@ def problem(name: str, noise: str, seed: int) -> NoisyProblem:
     given = CifarN.labels(REAL_LABELS[noise])[~aside] if is_real else _noisy(true, noise, seed)
     # Skewed noise touches every row, so there is none to remove.
     wrong = (given != true) & (noise != "skewed")
+    task = "classification" if is_class else "regression"
+    return NoisyProblem(inputs, given, true, wrong, test, task, seed)
+
+
+def _real(name: str, seed: int) -> NoisyProblem:
+    inputs, given, true, test, _ = RealNoise.load(name)
+    assert test
+    is_class = true.dtype.kind != "f"
+    wrong = (given != true) & is_class  # Every rating is somewhat off, so none is the wrong one.
     task = "classification" if is_class else "regression"
     return NoisyProblem(inputs, given, true, wrong, test, task, seed)
 

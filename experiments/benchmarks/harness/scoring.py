@@ -1,16 +1,19 @@
 """Runs `auto` and its peers on one problem, and measures them on the test rows."""
 
-import io
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import average_precision_score
+from scipy.special import log_softmax
+from sklearn.metrics import average_precision_score, f1_score
 
 import adareg
-from adareg.files import write_bytes, write_json
-from experiments.baselines.peers import Fitted, Peers
+from adareg.files import write_json
+from experiments.baselines.cleaning import Outcome
+from experiments.baselines.peers import Peers
 from experiments.datasets import NoisyProblem
 
 Line = dict[str, Any]
@@ -18,45 +21,63 @@ Line = dict[str, Any]
 
 def score(problem: NoisyProblem, folder: Path) -> list[Line]:
     """A line for each contender. What `folder` holds is not trained again."""
-    folder.mkdir(parents=True, exist_ok=True)
-    peers, own = Peers(problem), folder / "auto.json"
-    if not own.exists():
-        write_json(own, _auto(problem, peers.data.training_rows))
+    return [own_line(problem, folder), *peers_lines(problem, folder)]
+
+
+def own_line(problem: NoisyProblem, folder: Path) -> Line:
+    return _kept(folder, "auto", partial(_auto, problem))
+
+
+def peers_lines(problem: NoisyProblem, folder: Path) -> list[Line]:
+    peers = Peers(problem)
+    contenders = peers.contenders().items()
+    return [_kept(folder, name, partial(_peer, peers, run)) for name, run in contenders]
+
+
+def _kept(folder: Path, contender: str, measure: Callable[[], Line]) -> Line:
+    path = folder / f"{contender}.json"
+    if not path.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        write_json(path, measure())
+    return {"contender": contender, **json.loads(path.read_bytes())}
+
+
+def _peer(peers: Peers, run: Callable[[], Outcome]) -> Line:
+    """Generous to cleanlab: the truth picks the best of its rankings."""
+    test, rankings, flags = run()
     assert peers.job.test
-    lines = [json.loads(own.read_bytes())]
-    for name, grid in peers.grids().items():
-        path = folder / f"{name}.npz"
-        if not path.exists():
-            _store(list(grid), path)
-        with np.load(path) as stored:
-            settings = [Fitted(*each) for each in zip(*stored.values(), strict=True)]
-        lines.append({"contender": name, **peers.job.test.measure(peers.best(settings).test)})
-        if settings[0].suspicion is not None:  # Generous: the truth picks the best setting.
-            rankings = [each.suspicion for each in settings]
-            lines[-1] |= _precision(problem.wrong[peers.data.training_rows], *rankings)
-    return lines
+    return peers.job.test.measure(test) | _detection(peers.problem.wrong, rankings, flags)
 
 
-def _auto(problem: NoisyProblem, rows: np.ndarray) -> Line:
+def _auto(problem: NoisyProblem) -> Line:
     options: dict[str, Any] = {"task": problem.task, "seed": problem.seed, "progress": False}
     run = adareg.fit(problem.inputs, problem.given, test=problem.test, **options)
+    assert run.heldout
+    wrong, heldout, rows = problem.wrong, run.heldout.predictions, run.rows
+    if problem.task == "classification":
+        doubt = -log_softmax(heldout, axis=1)[np.arange(len(wrong)), problem.given]
+    else:
+        doubt = np.abs(heldout.ravel() - problem.given)
+    options |= {"heldout": run.heldout, "flags": "thorough"}
+    flags = adareg.audit(problem.inputs, problem.given, **options).rows["flagged"]
+    thorough = _detection(wrong, (doubt,), flags.to_numpy())
     return {
-        "contender": "auto",
         **run.metrics["test"],
-        **_precision(problem.wrong[rows], run.rows["score"].to_numpy()[rows]),
-        "wrong": problem.wrong.mean(),
+        **_detection(wrong, (rows["score"].to_numpy(),), rows["flagged"].to_numpy()),
+        "heldout_precision": thorough.get("precision"),
+        "thorough_f1": thorough.get("flags_f1"),
+        "thorough_flagged": thorough["flagged"],
+        "method": run.metrics["method"],
+        "wrong": wrong.mean(),
         "estimated": run.metrics["audit"]["wrong_share"],
         "test_rows": len(problem.test[1]),
     }
 
 
-def _precision(wrong: np.ndarray, *rankings: Any) -> dict[str, float]:
-    if not wrong.any():
+def _detection(wrong: np.ndarray, rankings: Any, flags: np.ndarray | None) -> Line:
+    if flags is None:
         return {}
-    return {"precision": max(float(average_precision_score(wrong, each)) for each in rankings)}
-
-
-def _store(settings: list[Fitted], path: Path) -> None:
-    buffer = io.BytesIO()
-    np.savez(buffer, *(part for part in zip(*settings, strict=True) if part[0] is not None))
-    write_bytes(path, buffer.getvalue())
+    if not wrong.any():
+        return {"flagged": flags.mean()}
+    precision = max(float(average_precision_score(wrong, each)) for each in rankings)
+    return {"precision": precision, "flags_f1": f1_score(wrong, flags), "flagged": flags.mean()}

@@ -1,0 +1,47 @@
+"""Trains the chosen model again on every row, once the validation rows have done their work."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from adareg.networks import Variables
+from adareg.pipeline.job import Job
+from adareg.pipeline.search import Search, Tried
+from adareg.training import Checkpoints, Trial, train
+
+
+class FinalModels(NamedTuple):
+    chosen: Variables
+    plain: Variables | None  # To compare on the test set, so it learnt from the same rows.
+    are_refitted: bool
+
+
+def final_models(
+    job: Job, search: Search, checkpoints: Callable[[str], Checkpoints | None]
+) -> FinalModels:
+    plain = search.plain
+    if not job.test or plain is search.chosen or (plain and plain.result.diverged):
+        plain = None
+    if job.refits and (chosen := _refit(job, search.chosen, checkpoints("refit"))):
+        theirs = _refit(job, plain, checkpoints("refit_plain")) if plain else None
+        if theirs or not plain:
+            return FinalModels(chosen, theirs, True)
+    return FinalModels(search.chosen.result.variables, plain and plain.result.variables, False)
+
+
+def _refit(job: Job, tried: Tried, checkpoints: Checkpoints | None) -> Variables | None:
+    """For as many epochs as were best. None if the time is up first, or if the loss turns NaN."""
+    data, methods = job.dataset, tried.candidate.methods
+    if job.deadline.passed():
+        return None
+    (result,) = train(
+        job.recipe.trainer,
+        data.examples,
+        [Trial(job.config.training.seed, data.rows, data.rows[:0], methods)],
+        replace(job.recipe.schedule, epochs=tried.result.best_epoch),
+        start=job.recipe.start,
+        checkpoints=checkpoints,
+        deadline=job.deadline,
+        title=f"{tried.candidate.name}, on every row" if job.config.run.progress else None,
+    )
+    return None if result.diverged or result.cut else result.variables
