@@ -54,7 +54,7 @@ def with_highest(masks: jax.Array, scores: jax.Array, count: int) -> jax.Array:
     """Also drops the `count` kept units that score highest, along the last axis."""
 
     def drop_one(_: int, masks: jax.Array) -> jax.Array:
-        highest = jnp.argmax(jnp.where(masks > 0, -jnp.inf, scores), axis=-1)
+        highest = jnp.argmax(jnp.where(masks > 0, -jnp.inf, jnp.nan_to_num(scores)), axis=-1)
         return jnp.maximum(masks, jax.nn.one_hot(highest, masks.shape[-1], dtype=masks.dtype))
 
     return jax.lax.fori_loop(0, count, drop_one, masks)  # For so few, a sort would cost more.
@@ -62,3 +62,11 @@ def with_highest(masks: jax.Array, scores: jax.Array, count: int) -> jax.Array:
 
 def random_mask(key: jax.Array, width: int, count: int) -> jax.Array:
     return top_k_mask(jax.random.uniform(key, (width,)), count)
+
+
+def random_masks(key: jax.Array, shape: tuple[int, ...], count: int) -> jax.Array:
+    """Each is a random window on one shuffled order of the units, so that one sort serves all."""
+    order_key, start_key = jax.random.split(key)
+    width, places = shape[-1], jax.random.permutation(order_key, shape[-1])
+    starts = jax.random.randint(start_key, (*shape[:-1], 1), 0, width)
+    return ((jnp.broadcast_to(places, shape) + starts) % width < count).astype(jnp.float32)

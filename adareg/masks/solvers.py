@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from adareg.masks import dual
-from adareg.masks.selection import random_mask, top_k_mask, with_highest
+from adareg.masks.selection import random_mask, random_masks, top_k_mask, with_highest
 from adareg.masks.shared_backward import value_and_stopped_grad
 
 # One (layers, width) array for each set of equally wide layers, which the solvers vmap over.
@@ -127,9 +127,7 @@ def _per_example_step(
     key, *keys = jax.random.split(state.carry, len(layers) + 1)
     worst = [min(math.ceil(ADVERSARIAL_SHARE * group.width), group.dropped) for group in layers]
     drawn = tuple(
-        jax.random.bernoulli(
-            own, (group.dropped - count) / group.width, (problem.examples, group.count, group.width)
-        ).astype(jnp.float32)
+        random_masks(own, (problem.examples, group.count, group.width), group.dropped - count)
         for own, group, count in zip(keys, layers, worst, strict=True)
     )
     gradients = jax.lax.stop_gradient(jax.grad(problem.divergence)(drawn))
@@ -141,6 +139,6 @@ def _per_example_step(
 SOLVERS = {
     "ascent": Solver(_ascent_init, _ascent_step),
     "dual": Solver(_dual_init, _dual_step),
-    "per-example": Solver(_random_init, _per_example_step, stops_reference=True),
     "random": Solver(_random_init, _random_step),
+    "per-example": Solver(_random_init, _per_example_step, stops_reference=True),
 }

@@ -19,10 +19,10 @@ def fit_sharpness(logits: ArrayLike, likelihood: ArrayLike, are_targets: bool = 
     logits, likelihood = as_array(logits, float), as_array(likelihood, float)
     require_same_shape(logits=logits, likelihood=likelihood)
     arrays = padded((logits, 0), (likelihood, 1))
-    return call_compiled(_fit_sharpness, *arrays, are_targets=are_targets)
+    return call_compiled(likeliest_sharpness, *arrays, are_targets=are_targets)
 
 
-def _fit_sharpness(logits: jax.Array, likelihood: jax.Array, are_targets: bool) -> jax.Array:
+def likeliest_sharpness(logits: jax.Array, likelihood: jax.Array, are_targets: bool) -> jax.Array:
     def cost(logarithm: jax.Array) -> jax.Array:
         loss = posterior_loss if are_targets else forward_loss
         # The floor keeps one confident mistake from deciding.

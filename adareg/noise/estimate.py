@@ -57,7 +57,8 @@ class NoiseEstimate(NamedTuple):
         score: `(N,)` chances that the label, or the most voted one, is wrong. 0 for a row with no
             label, and 0 or 1 for a verified row.
         share: The mean score of the rows with a label.
-        transitions: `(C, C)` chances that the row's true class gets the column's label.
+        transitions: `(C, C)` chances that the row's true class gets the column's label, on
+            average over the fits.
         unjudged: `(C,)`, true for classes too rare to judge. Their rows keep their labels as prior,
             posterior and likelihood, and score at most 0.25.
         share_interval: Its low and high end. If any row is `sampled`, this is a 95% interval.

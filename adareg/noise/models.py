@@ -41,9 +41,10 @@ def estimate_noise(
 ) -> NoiseEstimate:
     """Each row's true target, and the chance that its label is wrong, from held-out predictions.
 
-    For classes, `"transitions"` fits `P(label) = softmax(a * heldout + b) @ T`, where `T[k, j]` is
-    the chance that true class k is labelled j. For quantities, `"outliers"` fits the errors as a
-    mixture of a narrow Student's t and a broad Cauchy. Bayes' rule then gives each posterior.
+    For classes, `"transitions"` averages fits of `P(label) = softmax(a * heldout + b) @ T`, where
+    `T[k, j]` is the chance that true class k is labelled j. For quantities, `"outliers"` fits the
+    errors as a mixture of a narrow Student's t and a broad Cauchy, on a logarithmic scale if the
+    values have a floor at zero and a long tail. Bayes' rule then gives each posterior.
     With several annotators, each gets a model of their own. Verified rows then teach how mistakes
     depend on the example. docs/annotations.md explains both.
 
@@ -125,7 +126,7 @@ def estimate_from(
     model = NOISE_MODELS["transitions" if heldout.ndim == 2 else "outliers"]
     estimate = call_compiled(model, heldout, labels, where)
     if votes:
-        estimate = call_compiled(with_votes, estimate, given, where)
+        estimate = call_compiled(with_votes, estimate, given, where, heldout)
     if teachers := int(has_label(verified).sum()) if is_concrete(verified) else count:
         most = min(rounded_up(teachers, FEWEST_TEACHERS), MAX_TEACHERS)
         known = estimate, given, where, heldout, features

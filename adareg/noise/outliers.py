@@ -21,6 +21,7 @@ TAIL_QUARTILE = 1.3443975555  # The upper quartile of such an error's size.
 # A logarithm takes most of the tail, and one wild value that passed would move the mean.
 SKEWED_TAIL, SKEWED_QUARTILE = 10, 1.2212553950
 FIRST_SHARE, MAX_SHARE = 0.05, 0.5
+WILD_LOGARITHM = 3.0  # A wrong amount tends to be off by a digit or two.
 COUNT_SCALE = 0.5  # Of the errors of a count near 1, on the logarithmic scale.
 TOLERANCE = 0.5  # In spreads.
 
@@ -93,7 +94,7 @@ def _log_odds_and_scale(
         quartile = jnp.searchsorted(below, 0.25 * below[starts] + 0.75 * below[ends]) - 1
         typical = sorted_errors[jnp.clip(quartile, starts, ends - 1)]
         narrow = jnp.maximum(jnp.interp(heldout, centres, typical) / TAIL_QUARTILE, least_scale)
-        broad = jnp.maximum(2 * spread, 4 * narrow)
+        broad = jnp.maximum(jnp.maximum(2 * spread, is_skewed * WILD_LOGARITHM), 4 * narrow)
         wrong = jnp.sum(jax.nn.sigmoid(log_odds), where=fitted)
         share = jnp.minimum((wrong + 0.1) / (count + 1), MAX_SHARE)
         honest = jnp.where(

@@ -13,8 +13,10 @@ from adareg.losses import masked_mean
 
 MAX_NEGATIVE = 0.02  # The share of values below zero, which may be codes for "missing".
 MIN_ZEROS = 0.1
+MIN_POSITIVE = 10  # Fewer values have no shape.
 MIN_LOPSIDEDNESS = 1.5  # From the median, how much further it is up to 85% than down to 15%.
 MIN_UNITS = 0.05  # Of the positive values of a count, the share that are the least one.
+NEGLIGIBLE_BIAS = 0.01
 LINEAR_BELOW = 0.2  # In medians of the positive values. A value near zero is not far off.
 
 
@@ -41,8 +43,8 @@ def shape_of(values: Any, where: Any, xp: Any = jnp) -> Shape:
     least, usual = ascending[xp.minimum(xp.array([first, first + positive // 2]), count - 1)]
     has_zeros = zeros >= MIN_ZEROS * count
     is_lopsided = high - median > MIN_LOPSIDEDNESS * (median - low)
-    is_skewed = (negative <= MAX_NEGATIVE * count) & (positive > 0) & (has_zeros | is_lopsided)
-    is_skewed &= where.any()
+    is_skewed = (negative <= MAX_NEGATIVE * count) & (has_zeros | is_lopsided)
+    is_skewed &= positive >= MIN_POSITIVE
     is_count = is_skewed & (xp.sum(ascending == least) >= xp.maximum(MIN_UNITS * positive, 2))
     unit = xp.maximum(LINEAR_BELOW * usual, xp.where(is_count, least, 0))
     return Shape(is_skewed, is_skewed & has_zeros, is_count, xp.where(is_skewed, unit, 1))
@@ -70,4 +72,5 @@ def with_true_mean(heldout: jax.Array, values: jax.Array, weights: jax.Array) ->
     """Robust folds predict too little of a long tail. Scaled, they have the values' mean."""
     total = jnp.sum(weights * jnp.maximum(values, 0))
     positive = jnp.maximum(heldout, 0.01 * total / (weights.sum() + 1e-30))
-    return positive * total / (jnp.sum(weights * positive) + 1e-30)
+    factor = total / (jnp.sum(weights * positive) + 1e-30)
+    return positive * jnp.where(jnp.abs(factor - 1) > NEGLIGIBLE_BIAS, factor, 1)

@@ -45,10 +45,11 @@ def test_shapes_and_types(frame):
     encoder = fitted(frame)
     inputs = encoded(encoder, frame)
     assert (inputs["numbers"].shape, inputs["numbers"].dtype) == ((ROWS, 2 + 3 + 5), np.float32)
-    assert (encoder.width, encoder.vocabulary_sizes) == (10, (51, 5))
+    assert (encoder.width, encoder.vocabulary_sizes) == (10, (51, 10, 315))
     assert [(each.shape, each.dtype) for each in inputs["tokens"]] == [
         ((ROWS, 1), np.int32),
-        ((ROWS, 4), np.int32),
+        ((ROWS, 6), np.int32),
+        ((ROWS, encoder.features[-1].codec.length), np.int32),
     ]
 
 

@@ -55,7 +55,7 @@ class Bearings(Task):
             prior=heldout, posterior=wrong * heldout + (1 - wrong) * targets.encoded
         )
 
-    def audit(self, heldout, noise, labels, targets):
+    def audit(self, heldout, noise, labels, targets, flagged):
         misses = np.abs(errors(heldout, targets.exact))[targets.rows]
         return Audit(labels.values, degrees(heldout), misses, "Degrees off")
 

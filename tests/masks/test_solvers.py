@@ -17,7 +17,8 @@ LAYERS = (Layers(count=2, width=12, dropped=4), Layers(1, 5, 0), Layers(1, 3, 3)
 @partial(jax.jit, static_argnums=0)
 def solve(name, hessians, key):
     def product(vectors):
-        return tuple(jnp.einsum("lij,lj->li", h, v) for h, v in zip(hessians, vectors, strict=True))
+        pairs = zip(hessians, vectors, strict=True)
+        return tuple(jnp.einsum("lij,...lj->...li", h, v) for h, v in pairs)
 
     def divergence(masks):
         return sum(jnp.vdot(m, hm) for m, hm in zip(masks, product(masks), strict=True))

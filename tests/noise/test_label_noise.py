@@ -122,7 +122,8 @@ def test_a_small_class_that_is_never_certain_is_not_blamed_for_the_noise(seed):
     positive = 0.6 * expit(3 * rng.normal(size=4000) - 3)
     true, wrong = rng.random(4000) < positive, rng.random(4000) < 0.2
     labels, noisy = (true ^ wrong).astype(int), 0.2 + 0.6 * positive
-    score = scores(np.log(np.c_[1 - noisy, noisy]), labels)
+    noise = estimate_noise(np.log(np.c_[1 - noisy, noisy]), labels)
+    score, (low, high) = noise.score, noise.share_interval
     by_bayes = np.where(labels, 0.2 * (1 - positive) / noisy, 0.2 * positive / (1 - noisy))
     assert average_precision_score(wrong, score) > average_precision_score(wrong, by_bayes) - 0.02
-    assert score.mean() == pytest.approx(0.2, abs=0.03)
+    assert 0 < low < wrong.mean() < high
