@@ -37,7 +37,9 @@ class _AdaRegEstimator(BaseEstimator):
     sigma: float | None = None
     solver: str | None = None
     metric: str | None = None
+    refit: bool | None = None
     folds: int | None = None
+    encoder: str | None = None
     hidden: Sequence[int] | None = None
     dropout: float | None = None
     learning_rate: float | None = None

@@ -100,7 +100,9 @@ def _weighed(calibrated: Fit, fits: Fit, logits: jax.Array, given: jax.Array) ->
     slopes = jnp.gradient(doubts.reshape(-1, len(SHARPENINGS)), axis=1)
     stretches = jnp.abs(jnp.asarray(slopes)).ravel() + 1e-4
     paired, sharpening = jnp.divmod(index, len(SHARPENINGS))
-    log_weights = gains / (1 + signal / MAX_EVIDENCE)
+    # A slight misfit may be the account's shape alone, but a gain is a sign of noise.
+    tempering = 1 / (1 + signal / MAX_EVIDENCE)
+    log_weights = gains * jnp.where(gains > 0, jnp.sqrt(tempering), tempering)
     log_weights += jnp.log(stretches) - DOUBT_POWER * jnp.log(doubts + MIN_DOUBT)
     log_weights += PRIOR_LOG_ODDS["pairs"] * paired + PRIOR_LOG_ODDS["unmixed"] * unmixes
     has_signal = signal > MIN_SIGNAL

@@ -72,7 +72,9 @@ class Labels:
                 f"{self.column!r}. Give at least {MIN_ROWS}, or check --target and --unlabelled."
             )
         missing = len(self.values) - count
-        return [f"Left out {counted(missing, 'row')} without a label."] * bool(missing)
+        return [f"Found {counted(missing, 'row')} without a label, which no figure counts."] * bool(
+            missing
+        )
 
     def strata(self) -> np.ndarray:
         """Of those rows."""

@@ -127,3 +127,11 @@ def test_a_small_class_that_is_never_certain_is_not_blamed_for_the_noise(seed):
     by_bayes = np.where(labels, 0.2 * (1 - positive) / noisy, 0.2 * positive / (1 - noisy))
     assert average_precision_score(wrong, score) > average_precision_score(wrong, by_bayes) - 0.02
     assert 0 < low < wrong.mean() < high
+
+
+def test_many_rows_of_a_stiff_model_settle_the_share_against_the_prior():
+    rng = np.random.default_rng(0)
+    true, wrong = rng.integers(6, size=15_000), rng.random(15_000) < 0.4
+    labels = (true + wrong * rng.integers(1, 6, 15_000)) % 6
+    logits = 0.5 * rng.normal(2.2 * np.eye(6)[true])  # The truth's own, blurred.
+    assert scores(logits, labels).mean() == pytest.approx(0.4, abs=0.02)
