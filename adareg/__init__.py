@@ -1,6 +1,6 @@
 """Train networks that do not memorise bad labels, and find the bad labels.
 
-The losses need only JAX. Names that need Flax, pandas or scikit-learn load on first use.
+The losses and WordReg need only JAX. Names that need other packages load on first use.
 """
 
 from importlib import import_module
@@ -20,13 +20,13 @@ from adareg.losses import (
     squared_consistency,
 )
 from adareg.masks import worst_case_mask
-from adareg.noise import estimate_noise
 
 if TYPE_CHECKING:
     from adareg import estimators
-    from adareg.dropout import dropout_sites, run_with_masks, wordreg
+    from adareg.dropout import dropout_sites, maskable_dropout, run_with_masks, wordreg
     from adareg.heldout import HeldOut, cross_fit
     from adareg.methods import Method
+    from adareg.noise import estimate_noise
     from adareg.pipeline.api import audit, fit
     from adareg.pipeline.run import Run, load
 
@@ -49,6 +49,7 @@ __all__ = [
     "iflood",
     "kl_consistency",
     "load",
+    "maskable_dropout",
     "masked_mean",
     "posterior_loss",
     "regression_levels",
@@ -60,8 +61,10 @@ __all__ = [
 
 _LAZY = {
     "dropout_sites": "dropout",
+    "maskable_dropout": "dropout",
     "run_with_masks": "dropout",
     "wordreg": "dropout",
+    "estimate_noise": "noise",
     "HeldOut": "heldout",
     "cross_fit": "heldout",
     "Method": "methods",

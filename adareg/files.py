@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 from numpy.typing import ArrayLike
 
 from adareg.errors import InputError
@@ -30,9 +28,9 @@ def atomic_path(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def require_room_for(folder: Path) -> None:
+def require_room_for(folder: Path, flag: str = "--out") -> None:
     if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
-        raise InputError(f"--out {folder} cannot be a folder: a file is in the way. Move it.")
+        raise InputError(f"{flag} {folder} cannot be a folder: a file is in the way. Move it.")
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -47,9 +45,11 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def write_arrays(
-    path: Path, arrays: dict[str, np.ndarray], kind: str, version: int, **about: str
+    path: Path, arrays: dict[str, np.ndarray], kind: str, version: int, **about: Any
 ) -> None:
     """Writes a safetensors file whose header says what it is."""
+    import safetensors.numpy
+
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     # One entry, because safetensors writes several in a random order.
     header = {"adareg": json.dumps({"format": kind, "version": version, **about})}
@@ -58,6 +58,8 @@ def write_arrays(
 
 def read_arrays(path: Path, kind: str, version: int) -> tuple[dict[str, Any], dict[str, str]]:
     """The arrays and the header from `write_arrays`, at this version or an earlier one."""
+    import safetensors.numpy
+
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {}).get("adareg", "{}"))

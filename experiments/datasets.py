@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 from adareg.config import ReadOptions
 from adareg.errors import InputError
@@ -61,6 +60,8 @@ class CifarN:
     @staticmethod
     def images() -> np.ndarray:
         """They are at hand as PNG strips, with one image in each row."""
+        from PIL import Image
+
         paths = [public_data(f"cifar10_sample/cifar10_batch_{k}.png") for k in range(4)]
         strips = [np.asarray(Image.open(each)) for each in paths]
         return np.concatenate(strips).reshape(-1, 32, 32, 3)

@@ -2,7 +2,6 @@
 
 import jax
 import numpy as np
-from jax.extend.core import jaxprs_in_params
 
 from adareg import models
 from adareg.domains.graphs import GraphEncoder
@@ -53,10 +52,3 @@ def training_results(network):
         return jax.grad(loss, has_aux=True)(variables.params)
 
     return results
-
-
-def equations(jaxpr):
-    for equation in jaxpr.eqns:
-        yield equation
-        for inner in jaxprs_in_params(equation.params):
-            yield from equations(inner)

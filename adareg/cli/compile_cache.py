@@ -3,18 +3,19 @@
 import os
 
 import jax
-from platformdirs import user_cache_path
 
 MAX_BYTES = 2**30
 
 
 def keep_compiled_code() -> None:
     """JAX's own variables come first, such as JAX_COMPILATION_CACHE_DIR."""
-    folder = user_cache_path("adareg", appauthor=False) / "compiled"
     # The default, a second, would keep only the train step.
     settings = {"jax_persistent_cache_min_compile_time_secs": 0.05}
     current = jax.config.values
     if current["jax_enable_compilation_cache"] and not current["jax_compilation_cache_dir"]:
+        from platformdirs import user_cache_path
+
+        folder = user_cache_path("adareg", appauthor=False) / "compiled"
         try:
             folder.mkdir(0o700, parents=True, exist_ok=True)  # What it holds gets run.
         except OSError:

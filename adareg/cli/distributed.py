@@ -1,5 +1,7 @@
 """Joins this process to the others of a `jax.distributed` job."""
 
+import os
+
 import jax
 
 from adareg.errors import InputError
@@ -14,7 +16,7 @@ def join_processes(coordinator: str | None, processes: int | None, process_id: i
         return
     if coordinator == "auto":
         try:
-            jax.distributed.initialize(num_processes=processes, process_id=process_id)
+            jax.distributed.initialize(None, processes, process_id, _all_gpus_under_slurm())
         except ValueError:
             raise InputError(
                 "JAX finds no cluster here, such as Slurm's or a TPU pod's. "
@@ -35,3 +37,12 @@ def join_processes(coordinator: str | None, processes: int | None, process_id: i
         cluster_detection_method="deactivate",
         coordinator_bind_address=listen_on,
     )
+
+
+def _all_gpus_under_slurm() -> list[int] | None:
+    """JAX gives each task one GPU, so a machine's only task would leave the others idle."""
+    tasks, machines = (os.environ.get(f"SLURM_{name}") for name in ("NTASKS", "STEP_NUM_NODES"))
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if tasks and tasks == machines and visible and "JAX_LOCAL_DEVICE_IDS" not in os.environ:
+        return list(range(len(visible.split(","))))
+    return None

@@ -244,6 +244,15 @@ class RunOptions(Group):
     progress: bool = setting(
         True, "Whether to print progress and a summary.", flag="--progress/--quiet", recorded=False
     )
+    tensorboard: str | None = setting(
+        None, "A folder for TensorBoard logs of every model's epochs.", as_text, recorded=False
+    )
+    on_epoch: Any = setting(
+        None,
+        "A function to call after each epoch of each model, with a dict of its figures.",
+        has_flag=False,
+        recorded=False,
+    )
 
 
 @dataclass(frozen=True)

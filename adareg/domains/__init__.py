@@ -17,13 +17,25 @@ from adareg.domains.graphs import Graphs
 from adareg.domains.images import Images
 from adareg.domains.tables import Tables
 from adareg.domains.texts import Texts
+from adareg.domains.trees import JoinedTrees, Trees
 from adareg.errors import InputError
 from adareg.io import Source
 from adareg.tasks import TASKS, Targets, Task
 
 # Later ones are more particular, and come first where several could take the data.
 DOMAINS: dict[str, type[Domain]] = {
-    each.name: each for each in (Tables, Texts, Arrays, Unchanged, Images, Graphs, EventSequences)
+    each.name: each
+    for each in (
+        Tables,
+        Texts,
+        Arrays,
+        Unchanged,
+        Trees,
+        JoinedTrees,
+        Images,
+        Graphs,
+        EventSequences,
+    )
 }
 
 

@@ -103,6 +103,9 @@ class ShapeCheck:
             )
         return array
 
+    def sample(self) -> np.ndarray:
+        return np.zeros((1, *self.shape), np.float32)
+
 
 class Arrays(Domain):
     name, is_dense = "array", True

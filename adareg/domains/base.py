@@ -178,6 +178,7 @@ def table_of(source: Source) -> Table:
 def mismatch(source: Source, wanted: str, advice: str) -> InputError:
     found = "is a table" if source.array is None else "is an array"
     found = "holds graphs" if source.graphs else "holds images" if source.are_images else found
+    found = "is a dict of arrays" if source.tree and source.arrays else found
     return InputError(f"{source.name} {found}, but the model was trained on {wanted}. {advice}")
 
 

@@ -79,6 +79,11 @@ class EventSequences(Domain):
                 f"Cut {counted(cut, 'sequence')} into stretches of {timeline.max_length:,} events. "
                 "Change that with --max-length."
             )
+        if falls := log.count_falls():
+            notes.append(
+                f"Sorted the events by time, which falls in {counted(falls, 'place')} within a "
+                "sequence. If the column holds gaps between events, give their running sum."
+            )
         if ties := int((log.gaps == 0).sum()):
             notes.append(
                 f"Found the time of the event before in {counted(ties, 'event')}. "

@@ -13,6 +13,7 @@ from adareg.domains.families import Family
 from adareg.domains.tables.embedding import joined, topics
 from adareg.errors import InputError, listed
 from adareg.io import Source, Table, find_column
+from adareg.io.tables.strings import TEXT
 from adareg.tasks import Targets, Task
 
 MAX_TOKENS = 128
@@ -96,7 +97,7 @@ class Texts(Domain):
 
 def _texts(table: Table, column: str) -> list[str]:
     """As written: to a language model, "None" and "n/a" are words."""
-    return table.cells[column].astype("str").fillna("").tolist()
+    return table.cells[column].astype(TEXT).fillna("").tolist()
 
 
 @lru_cache(2)

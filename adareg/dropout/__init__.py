@@ -1,4 +1,5 @@
-"""WordReg on ordinary Flax models: find their dropout sites, and run them under given masks."""
+"""WordReg on any model: find its dropout sites, and run it under given masks."""
 
+from adareg.dropout.markers import maskable_dropout
 from adareg.dropout.regulariser import WordReg, WordRegState, wordreg
 from adareg.dropout.sites import Site, dropout_sites, run_with_masks

@@ -21,9 +21,20 @@ def gauss_newton_product(
     Hessian against a reference pass with random dropout.
     """
     empty = jax.tree.map(jnp.zeros_like, vectors)
-    outputs, push_forward = jax.linearize(outputs_under, empty)
-    slope = jax.grad(lambda moved: divergence(outputs, moved))
-    _, bent = jax.jvp(slope, (outputs,), (push_forward(vectors),))
+
+    def floats_under(masks: Masks) -> tuple[list[jax.Array], Any]:
+        outputs = outputs_under(masks)
+        return list(filter(_is_float, jax.tree.leaves(outputs))), outputs
+
+    floats, push_forward, outputs = jax.linearize(floats_under, empty, has_aux=True)
+
+    def from_floats(moved: list[jax.Array]) -> jax.Array:
+        rest = iter(moved)
+        return divergence(
+            outputs, jax.tree.map(lambda a: next(rest) if _is_float(a) else a, outputs)
+        )
+
+    _, bent = jax.jvp(jax.grad(from_floats), (floats,), (push_forward(vectors),))
     return jax.linear_transpose(push_forward, empty)(bent)[0]
 
 
@@ -39,3 +50,7 @@ def per_layer_product(product: Callable[[Masks], Masks], vectors: Masks) -> Mask
         jnp.stack([own_block(group, layer) for layer in range(len(layers))])
         for group, layers in enumerate(vectors)
     )
+
+
+def _is_float(leaf: Any) -> bool:
+    return jnp.issubdtype(jnp.result_type(leaf), jnp.inexact)

@@ -4,17 +4,19 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
+from jax.typing import ArrayLike
 
-from adareg.dropout.intercept import DropoutCall, intercept_dropout
+from adareg.dropout.markers import Marker
+from adareg.dropout.traced import TracedCall, layers_of
 from adareg.errors import InputError
 
 
 class Site(NamedTuple):
     """One call of a dropout layer. A unit is an index of the last axis: a feature or a channel."""
 
-    name: str  # The layer's path in the model, then "#2", "#3"... if it is called again.
+    # The layer's path in the model, then "#2", "#3"... if it is called again,
+    # then "@0", "@1"... for the layers of a scan.
+    name: str
     width: int
     rate: float
 
@@ -22,85 +24,57 @@ class Site(NamedTuple):
 def dropout_sites(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> tuple[Site, ...]:
     """Lists the dropout that `model(*args, **kwargs)` applies, in order, without computing it.
 
-    `model` is an NNX module or one of its methods, or a Linen module's `apply`.
-    Warns of dropout that cannot be masked, and raises `InputError` if there is none that can.
+    `model` is an NNX module or one of its methods, a Linen module's `apply`, or any function that
+    uses `maskable_dropout`. Warns of dropout that cannot be masked, and raises `InputError` if
+    there is none that can.
     """
-    calls: list[tuple[Site, bool, bool]] = []
-
-    def record(call: DropoutCall) -> jax.Array:
-        site = Site(call.name, call.inputs.shape[-1], call.rate)
-        calls.append((site, call.active, call.per_unit))
-        return call.inputs
-
-    unreachable: list[str] = []
-    jax.eval_shape(
-        lambda: unreachable.extend(intercept_dropout(record, model, *args, **kwargs).unreachable)
-    )
-    dropping = [(site, per_unit) for site, active, per_unit in calls if active and site.rate > 0]
-    unreachable += [site.name for site, per_unit in dropping if not per_unit]
-    if unreachable:
+    markers = TracedCall(model, *args, **kwargs).markers
+    dropping = {n: each for n, each in markers.items() if each.marker.active and each.marker.rate}
+    if no_units := [name for name, each in dropping.items() if not each.marker.per_unit]:
         warnings.warn(
-            f"The dropout in {', '.join(unreachable)} does not drop units, so it stays random.",
+            f"The dropout in {', '.join(no_units)} does not drop units, so it stays random.",
             stacklevel=2,
         )
-    sites = tuple(site for site, per_unit in dropping if per_unit)
-    if not sites:
-        raise InputError(_why_no_sites([site for site, _, per_unit in calls if per_unit]))
-    return sites
+    dropping = {name: each for name, each in dropping.items() if each.marker.per_unit}
+    hidden = [
+        f"{n} lies inside `{each.hidden_by}`" for n, each in dropping.items() if each.hidden_by
+    ]
+    if hidden:
+        cause = f"The dropout {', and '.join(hidden)}, which lets no mask in"
+        if len(hidden) == len(dropping):
+            raise InputError(f"{cause}. Move it out.")
+        warnings.warn(f"{cause}, so it stays random.", stacklevel=2)
+    if not dropping:
+        raise InputError(_why_no_sites([each.marker for each in markers.values()]))
+    return tuple(
+        Site(layer, each.shape[-1], each.marker.rate)
+        for name, each in dropping.items()
+        if not each.hidden_by
+        for layer in layers_of(name, each)
+    )
 
 
 def run_with_masks(
-    masks: Mapping[str, jax.Array], model: Callable[..., Any], /, *args: Any, **kwargs: Any
+    masks: Mapping[str, ArrayLike], model: Callable[..., Any], /, *args: Any, **kwargs: Any
 ) -> Any:
     """The outputs of `model(*args, **kwargs)` with the named sites masked, in any mode.
 
     A mask has shape `(width,)`, with 1 for dropped, and is shared by all examples and positions.
-    With shape `(examples, width)`, each index of the site's first axis has its own.
+    With shape `(examples, width)`, each index of the site's first axis has its own. A scanned
+    site's name without its `@` part stands for all its layers.
     Kept units are divided by the share kept, as in dropout. Other sites run as usual.
     Batch statistics are not updated.
     """
-    unused = set(masks)
-
-    def apply_mask(call: DropoutCall) -> jax.Array | None:
-        if call.name not in masks:
-            return None
-        unused.discard(call.name)
-        return _masked(call, jnp.asarray(masks[call.name], jnp.float32))
-
-    outputs = intercept_dropout(apply_mask, model, *args, **kwargs).outputs
-    if unused:
-        raise InputError(
-            f"The model never reached the dropout site {min(unused)!r}. "
-            "Call it as you did to list its sites."
-        )
-    return outputs
+    return TracedCall(model, *args, **kwargs).under(masks)
 
 
-def _masked(call: DropoutCall, mask: jax.Array) -> jax.Array:
-    shape = call.inputs.shape
-    if mask.ndim == 2 and len(shape) > 1 and mask.shape[1] == shape[-1]:
-        if len(mask) != shape[0]:
-            raise InputError(
-                f"The site {call.name!r} has {shape[0]} rows, not one for each of {len(mask)} "
-                "examples, so it takes no mask for each. Choose a solver that shares one mask."
-            )
-        mask = mask.reshape(len(mask), *[1] * (len(shape) - 2), -1)
-    elif mask.shape != shape[-1:]:
-        raise InputError(
-            f"The site {call.name!r} needs a mask of shape {call.inputs.shape[-1:]}, "
-            f"not {mask.shape}."
-        )
-    kept = 1 - mask
-    share = kept.mean(-1, keepdims=True)
-    scale = (kept / jnp.where(share > 0, share, 1.0)).astype(call.inputs.dtype)
-    return call.inputs * jnp.broadcast_to(scale, call.inputs.shape)
-
-
-def _why_no_sites(layers: list[Site]) -> str:
+def _why_no_sites(markers: list[Marker]) -> str:
+    layers = [marker for marker in markers if marker.per_unit]
     if not layers:
         return (
             "The model has no dropout layer, so there is nothing to mask. Add `nnx.Dropout` or "
-            "`linen.Dropout`, and pass the NNX module itself or the Linen module's `apply`."
+            "`linen.Dropout`, and pass the NNX module itself or the Linen module's `apply`. "
+            "In any other model, call `adareg.maskable_dropout`."
         )
     if all(layer.rate == 0 for layer in layers):
         return "Every dropout layer of the model has rate 0. Give at least one a positive rate."

@@ -1,30 +1,33 @@
 """Held-out predictions from K folds that train together."""
 
+import math
 import warnings
-from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import jax
 import numpy as np
 import optax
-from flax import linen, nnx
 from numpy.typing import ArrayLike
 
-from adareg.batching import Streamed, user_inputs
+from adareg.batching import Streamed, as_batcher, user_inputs
+from adareg.config import check_choice
 from adareg.errors import DataWarning, InputError
 from adareg.heldout.networks import out_of_fold
-from adareg.heldout.predictions import HeldOut, example_ids
+from adareg.heldout.positions import Loss, Positions, PositionTask, is_by_position
+from adareg.heldout.predictions import HeldOut, data_fingerprint, example_ids
 from adareg.io.streaming import surveyed_keys
-from adareg.networks import as_network
+from adareg.networks import AnyModel, Network, as_network
 from adareg.splits import assign_folds, joined_groups, row_keys
 from adareg.tasks import task_for
 from adareg.training import Examples, Schedule, Trainer
 
 DEFAULT_OPTIMISER = optax.adam(1e-3)
+MAX_KEPT_OUTPUTS = 2**30  # 4 GiB.
 
 
 def cross_fit(
-    model: linen.Module | Callable[[nnx.Rngs], nnx.Module],
+    model: AnyModel,
     inputs: Any,
     targets: ArrayLike,
     *,
@@ -32,6 +35,9 @@ def cross_fit(
     groups: ArrayLike | None = None,
     ids: ArrayLike | None = None,
     task: str | None = None,
+    where: ArrayLike | None = None,
+    loss: Loss | None = None,
+    keep: str = "outputs",
     optimiser: optax.GradientTransformation = DEFAULT_OPTIMISER,
     epochs: int = 100,
     batch_size: int = 128,
@@ -52,14 +58,22 @@ def cross_fit(
     Args:
         model: A Linen module, or a function from `nnx.Rngs` to an NNX module. It is called as
             `model(inputs)`, with `train`, `training` or `deterministic` if it takes one.
+            Any other model is a pair of functions: `init(key, inputs)` gives a pytree of weights,
+            and `apply(weights, inputs, key)` a batch's outputs, with None as the key in evaluation.
         inputs: An array, or a pytree of arrays, with the examples along the first axis. Or a
             source with `__len__` and `__getitem__`, which gives one example's array or pytree.
-        targets: Integer labels from 0, or floats to regress on.
+        targets: Integer labels from 0, one for each example or token, or floats to regress on.
         folds: How many stratified folds to make, or each example's fold. In folds made here,
             examples with equal inputs stay together.
         groups: Examples with equal values stay in one fold.
         ids: The integers by which your batches name their examples. By default, positions.
         task: `"classification"` or `"regression"`. By default, the targets' dtype decides.
+        where: True for real targets, along their leading axes. By default, tokens with a negative
+            label are the padding.
+        loss: `loss(outputs, targets)` gives a loss for each example or token of a batch.
+            By default, cross-entropy or squared error.
+        keep: `"losses"` keeps only each label's loss, and not the `"outputs"`, which a large
+            vocabulary makes too many. That is enough for the levels.
         optimiser: Any optax optimiser.
         epochs: The most that a fold trains for.
         batch_size: Examples per step.
@@ -78,30 +92,81 @@ def cross_fit(
         progress: Show a progress bar.
     """
     network, targets = as_network(model, precision=precision), np.asarray(targets)
-    chosen_task = task_for(targets, task)
+    check_choice("keep", keep, ("outputs", "losses"))
+    positions, chosen_task, encoded = _task_and_targets(targets, task, where, loss, keep)
     inputs = _checked_inputs(user_inputs(inputs, stream, workers), len(targets))
     ids = example_ids(ids, len(targets))
     given_groups = None if groups is None else _one_per_example(groups, "groups", len(targets))
     together = joined_groups(_keys(inputs), given_groups)
     if isinstance(folds, int | np.integer):
-        folds = assign_folds(int(folds), chosen_task.strata(targets), together, seed)
+        folds = assign_folds(int(folds), chosen_task.strata(encoded), together, seed)
     else:
         folds = _checked_folds(_one_per_example(folds, "folds", len(targets)), given_groups)
-    are_labels = chosen_task.estimator_type == "classifier"
-    if are_labels:
+    if positions:
+        _check_outputs(network, inputs, positions, loss, keep)
+    elif chosen_task.estimator_type == "classifier":
         _warn_of_rare_classes(targets, folds)
 
     predictions = out_of_fold(
         Trainer(chosen_task, network, optimiser, accumulate=accumulate),
-        Examples(inputs, targets.astype(np.int32 if are_labels else np.float32)),
+        Examples(inputs, encoded),
         folds,
         together,
         Schedule(epochs, batch_size, patience, strategy=strategy),
         seed,
         retrain=retrain,
         title="Held-out folds" if progress else None,
+        summarised_by=positions and replace(chosen_task, keeps=keep),
     )
-    return HeldOut.from_predictions(predictions, inputs, targets, task=task, ids=ids, folds=folds)
+    if positions is None:
+        return HeldOut.from_predictions(
+            predictions, inputs, targets, task=task, ids=ids, folds=folds
+        )
+    data = positions.task, data_fingerprint(inputs, targets, workers), positions.where
+    return HeldOut(
+        predictions, ids, folds.astype(np.int32), *data, keep == "losses", bool(loss), loss
+    )
+
+
+def _task_and_targets(
+    targets: np.ndarray, name: str | None, where: ArrayLike | None, loss: Loss | None, keep: str
+) -> tuple[Positions | None, Any, np.ndarray]:
+    if not is_by_position(targets, where, loss, name) and keep == "outputs":
+        task = task_for(targets, name)
+        are_labels = task.estimator_type == "classifier"
+        return None, task, targets.astype(np.int32 if are_labels else np.float32)
+    positions = Positions.of(targets, where, name)
+    if keep == "losses" and positions.task != "classification":
+        raise InputError('keep="losses" is for labels. Levels for quantities need the outputs.')
+    task_of_folds = PositionTask(loss, positions.where.ndim, float(positions.where.mean()))
+    return positions, task_of_folds, positions.with_padding_marked()
+
+
+def _check_outputs(
+    network: Network, inputs: Any, positions: Positions, loss: Loss | None, keep: str
+) -> None:
+    sample, targets = as_batcher(inputs).sample().inputs, positions.targets
+    outputs = jax.eval_shape(
+        lambda key: network.evaluate(network.init(key, sample), sample), jax.random.key(0)
+    )
+    if not hasattr(outputs, "shape"):
+        raise InputError(f"The model must return one array, not a {type(outputs).__name__}.")
+    are_logits = (
+        positions.task == "classification"
+        and outputs.ndim == targets.ndim + 1
+        and outputs.shape[-1] > 1
+    )
+    if are_logits and targets.max() >= outputs.shape[-1]:
+        raise InputError(
+            f"The labels go up to {targets.max()}, but the model has {outputs.shape[-1]} logits. "
+            "Give it more, or mark the padding with `where`."
+        )
+    count = len(targets) * math.prod(outputs.shape[1:])
+    if keep == "outputs" and count > MAX_KEPT_OUTPUTS:
+        raise InputError(
+            f"The held-out outputs would take {4 * count / 2**30:,.0f} GiB, and the limit is "
+            f'{4 * MAX_KEPT_OUTPUTS // 2**30}. Give keep="losses".'
+        )
 
 
 def _checked_inputs(inputs: Any, count: int) -> Any:

@@ -16,6 +16,7 @@ from adareg.errors import InputError, listed
 from adareg.networks import Network, Variables, named_weights, predict, with_weights
 from adareg.networks.layers import rerouted, weights_in_order
 from adareg.networks.precision import full_outputs
+from adareg.networks.pure import PureNetwork
 
 LAST = "last"
 MAX_STORED_FEATURES = 2**30  # 4 GiB. Beyond it, each step runs the frozen layers forward.
@@ -38,6 +39,10 @@ class LastLayers:
     @classmethod
     def of(cls, network: Network, inputs: Any, layer: str) -> Self:
         """`layer` is a path in the model, or "last". It learns, as does all that runs after it."""
+        if isinstance(network, PureNetwork):
+            raise InputError(
+                "`retrain` steps in at a Flax layer, and this model has none. Leave it out."
+            )
         sample = as_batcher(inputs).sample().inputs
         shapes = jax.eval_shape(network.init, jax.random.key(0), sample)
         order, params = weights_in_order(network, shapes, sample), named_weights(shapes.params)

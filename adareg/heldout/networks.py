@@ -1,6 +1,8 @@
 """The auxiliary models: one for each fold, trained from the start or fine-tuned."""
 
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import optax
@@ -14,6 +16,7 @@ from adareg.training import (
     Checkpoints,
     Deadline,
     Examples,
+    Report,
     Result,
     Schedule,
     Trainer,
@@ -42,12 +45,14 @@ def out_of_fold(
     checkpoints: Checkpoints | None = None,
     deadline: Deadline | None = None,
     title: str | None = None,
+    summarised_by: Any = None,
+    report: Report | None = None,
 ) -> np.ndarray:
     """The task's summary of the outputs for every example.
 
     A fold trains on the other folds' part of the rows `learn_from`, by default all, and stops early
     on a tenth of those. With `retrain`, it shares the layers before that one with a model that
-    learnt from all the folds.
+    learnt from all the folds. The summary is that of the task `summarised_by`, if there is one.
     """
     every_row = np.arange(len(folds))
     plain = (Flooding.of(trainer.task, len(folds)),)  # Shares its program with the baseline.
@@ -58,7 +63,10 @@ def out_of_fold(
             raise InputError("A fold has no rows left to train on. Give more rows or more groups.")
         strata = trainer.task.strata(examples.targets[rows])
         aside = set_aside(EARLY_STOPPING_PARTS, strata, groups[rows], seed)
-        return Trial(seed + number, rows[~aside], rows[aside], plain)
+        name = f"fold {number}" if number else "shared layers"
+        return Trial(
+            seed + number, rows[~aside], rows[aside], plain, report=report and partial(report, name)
+        )
 
     scored = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     trials = [trial(1 + index, own) for index, own in enumerate(scored)]
@@ -96,7 +104,7 @@ def out_of_fold(
     def outputs_of(fold: int) -> np.ndarray:
         _require_finite(results[fold], f"fold {fold}")
         arguments = trainer.network, results[fold].variables, examples.inputs, scored[fold]
-        return predict(*arguments, task=trainer.task, targets=examples.targets)
+        return predict(*arguments, task=summarised_by or trainer.task, targets=examples.targets)
 
     outputs = hosts.shared_out(outputs_of, range(len(scored)))
     return np.concatenate(outputs)[np.argsort(np.concatenate(scored))]

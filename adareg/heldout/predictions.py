@@ -11,13 +11,20 @@ from numpy.typing import ArrayLike
 from adareg.batching import stored_arrays, user_inputs
 from adareg.errors import InputError
 from adareg.files import read_arrays, write_arrays
+from adareg.heldout.positions import (
+    Loss,
+    Positions,
+    is_by_position,
+    levels_from_losses,
+    position_levels,
+)
 from adareg.io.streaming import fingerprint_of
 from adareg.losses import LevelTable
 from adareg.losses.lookup import checked_ids
 from adareg.tasks import task_for
 
 FORMAT = "adareg-heldout"
-VERSION = 1
+VERSION = 2  # It adds `where`, and is written only where version 1 does not serve.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +33,12 @@ class HeldOut:
 
     Attributes:
         predictions: Logits for classification; for regression, in the targets' shape and units.
+            After `keep="losses"`, the loss of each label instead.
         ids: The examples' ids, in the same order.
         folds: The fold that scored each example, or -1 if unknown.
         task: `"classification"` or `"regression"`.
         fingerprint: A digest of the inputs and targets, in order.
+        where: Which targets are real, if there are tokens, padding or a loss of the user's.
     """
 
     predictions: np.ndarray
@@ -37,6 +46,10 @@ class HeldOut:
     folds: np.ndarray
     task: str
     fingerprint: str
+    where: np.ndarray | None = None
+    _holds_losses: bool = False
+    _needs_loss: bool = False
+    _loss: Loss | None = None  # Code is never stored.
 
     @classmethod
     def from_predictions(
@@ -49,15 +62,22 @@ class HeldOut:
         ids: ArrayLike | None = None,
         folds: ArrayLike | None = None,
         workers: int | None = None,
+        where: ArrayLike | None = None,
+        loss: Loss | None = None,
     ) -> Self:
         """Wraps held-out predictions from any model.
 
-        For classes, give logits or probabilities, with a column for each label from 0. `inputs` and
-        `workers` are as for `cross_fit`.
+        For classes, give logits or probabilities, with a last axis for the labels from 0. With
+        a `loss`, give what it takes. The other arguments are as for `cross_fit`.
         """
         targets = np.asarray(targets)
-        chosen = task_for(targets, task)
-        predictions = chosen.from_given(np.asarray(predictions, np.float32), targets)
+        predictions, real = np.asarray(predictions, np.float32), None
+        if is_by_position(targets, where, loss, task):
+            positions = Positions.of(targets, where, task)
+            predictions, real, task = positions.from_given(predictions, loss), *positions[1:]
+        else:
+            chosen = task_for(targets, task)
+            predictions, task = chosen.from_given(predictions, targets), chosen.name
         unusable = ~np.isfinite(predictions).reshape(len(targets), -1).all(axis=1)
         if unusable.any():
             raise InputError(
@@ -66,34 +86,61 @@ class HeldOut:
             )
         ids = example_ids(ids, len(targets))
         folds = np.full(len(ids), -1, np.int32) if folds is None else np.asarray(folds, np.int32)
-        return cls(predictions, ids, folds, chosen.name, _fingerprint(inputs, targets, workers))
+        fingerprint = data_fingerprint(inputs, targets, workers)
+        return cls(predictions, ids, folds, task, fingerprint, real, False, loss is not None, loss)
 
     def levels(
-        self, inputs: Any, targets: ArrayLike, gamma: float, *, workers: int | None = None
+        self,
+        inputs: Any,
+        targets: ArrayLike,
+        gamma: float,
+        *,
+        workers: int | None = None,
+        loss: Loss | None = None,
     ) -> LevelTable:
         """AdaFlood's levels, to look up as `levels[ids]` in a train step.
 
         The inputs and targets must be the ones that these predictions were made for, in order.
-        A source is read once to check that, by `workers` threads.
+        A source is read once to check that, by `workers` threads. With a label for each token,
+        there is a level for each. If you gave a `loss`, give it here again after `load`.
         """
         targets = np.asarray(targets)
-        if _fingerprint(inputs, targets, workers) != self.fingerprint:
+        if data_fingerprint(inputs, targets, workers) != self.fingerprint:
             raise InputError(
                 "These held-out predictions were made for other data, or for the same data in "
                 "another order. Pass the original inputs and targets, or run `cross_fit` again."
             )
-        levels = task_for(targets, self.task).levels(self.predictions, targets, gamma)
-        return LevelTable.create(self.ids, levels)
+        return LevelTable.create(self.ids, self._levels(targets, gamma, loss or self._loss))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one safetensors file, atomically."""
         arrays = {"predictions": self.predictions, "ids": self.ids, "folds": self.folds}
-        write_arrays(Path(path), arrays, FORMAT, VERSION, task=self.task, data=self.fingerprint)
+        about: dict[str, Any] = {"task": self.task, "data": self.fingerprint}
+        if self.where is not None:
+            arrays["where"] = self.where
+            about |= {"holds_losses": self._holds_losses, "needs_loss": self._needs_loss}
+        write_arrays(Path(path), arrays, FORMAT, 1 if self.where is None else VERSION, **about)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         arrays, about = read_arrays(Path(path), FORMAT, VERSION)
-        return cls(**arrays, task=about["task"], fingerprint=about["data"])
+        kinds = {f"_{name}": about.get(name, False) for name in ("holds_losses", "needs_loss")}
+        return cls(**arrays, task=about["task"], fingerprint=about["data"], **kinds)  # type: ignore[arg-type]
+
+    def _levels(self, targets: np.ndarray, gamma: float, loss: Loss | None) -> Any:
+        if self._holds_losses:
+            if loss is not None and not self._needs_loss:
+                raise InputError('After keep="losses", the levels cannot take another `loss`.')
+            return levels_from_losses(self.predictions, gamma)
+        if self.where is None and loss is None:
+            return task_for(targets, self.task).levels(self.predictions, targets, gamma)
+        if self._needs_loss and loss is None:
+            raise InputError(
+                "These predictions were made with your own loss, whose code is not stored. "
+                "Give it again: `levels(..., loss=...)`."
+            )
+        positions = Positions.of(targets, self.where, self.task)
+        return position_levels(self.predictions, positions, gamma, loss)
 
 
 def example_ids(ids: ArrayLike | None, count: int) -> np.ndarray:
@@ -103,5 +150,5 @@ def example_ids(ids: ArrayLike | None, count: int) -> np.ndarray:
     return ids
 
 
-def _fingerprint(inputs: Any, targets: np.ndarray, workers: int | None) -> str:
+def data_fingerprint(inputs: Any, targets: np.ndarray, workers: int | None) -> str:
     return fingerprint_of([*stored_arrays(user_inputs(inputs, workers=workers)), targets])

@@ -12,17 +12,22 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
-import pyarrow as pa
-
 from adareg.errors import InputError
 from adareg.io.limits import check_bytes, check_files
+
+
+def _unzstd(file: Any) -> Any:
+    import pyarrow as pa
+
+    return pa.CompressedInputStream(file, "zstd")
+
 
 ZIP_MAGIC = b"PK\x03\x04"
 DECOMPRESSORS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
     "gz": (rb"\x1f\x8b", gzip.open),
     "bz2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
     "xz": (rb"\xfd7zXZ\x00", lzma.open),
-    "zst": (rb"\x28\xb5\x2f\xfd", lambda file: pa.CompressedInputStream(file, "zstd")),
+    "zst": (rb"\x28\xb5\x2f\xfd", _unzstd),
 }
 DAMAGE = (OSError, EOFError, RuntimeError, ValueError, zlib.error, zipfile.BadZipFile)
 
@@ -34,7 +39,7 @@ def reading(name: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (*DAMAGE, lzma.LZMAError, tarfile.TarError, pa.ArrowException) as error:
+    except (*DAMAGE, lzma.LZMAError, tarfile.TarError) as error:
         if reason := getattr(error, "strerror", None):
             raise InputError(f"{name} cannot be read: {reason}. Check the path.") from None
         raise InputError(

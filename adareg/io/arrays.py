@@ -4,7 +4,9 @@ import math
 import zipfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import jax
 import numpy as np
 
 from adareg.errors import InputError
@@ -62,6 +64,23 @@ def checked_examples(array: Array, name: str) -> Array:
     if isinstance(array, LazyArray):
         return replace(array, read=lambda rows: finite(array.read(rows), rows))
     return finite(array, np.arange(len(array)))
+
+
+def checked_tree(data: dict[Any, Any], name: str) -> dict[str, Any] | None:
+    """A dict of arrays of numbers, at any depth. None if it is some other table."""
+    if not all(isinstance(key, str) for key in data):
+        return None
+    leaves = jax.tree.leaves(data, is_leaf=lambda value: not isinstance(value, dict))
+    are_arrays = all(hasattr(leaf, "__array__") and np.ndim(leaf) for leaf in leaves)
+    if not leaves or not are_arrays or any(np.asarray(a).dtype.kind not in "biuf" for a in leaves):
+        return None
+    if len(lengths := {len(leaf) for leaf in leaves}) > 1:
+        raise InputError(
+            f"The arrays in {name} have {' and '.join(map(str, sorted(lengths)))} rows. "
+            "Give each a row for every example."
+        )
+    tree = jax.tree.map(np.asarray, data)
+    return {key: tree[key] for key in data}
 
 
 def pixel_peak(array: Array, rows: np.ndarray | None = None) -> float | None:

@@ -4,12 +4,13 @@ import os
 from dataclasses import replace
 from typing import Any
 
+import jax
 import numpy as np
 import pandas as pd
 
 from adareg.config import ReadOptions
 from adareg.errors import InputError
-from adareg.io.arrays import checked_examples, read_npz
+from adareg.io.arrays import checked_examples, checked_tree, read_npz
 from adareg.io.formats import openml, tfds
 from adareg.io.formats.detection import READERS, detect
 from adareg.io.formats.files import Files
@@ -46,6 +47,11 @@ def _opened(data: Any, options: ReadOptions, targets: Any, name: str) -> Source:
             raise InputError(f"{data} is a file, so give the name of its target column.")
         return _with_events(_from_address(os.fspath(data), options))
 
+    tree = checked_tree(data, name) if isinstance(data, dict) else None
+    if tree is not None:
+        vectors = {key: own for key, own in tree.items() if getattr(own, "ndim", None) == 1}
+        if len(vectors) < len(tree):
+            return _from_tree(tree, vectors, targets, name, options)
     if not isinstance(data, pd.DataFrame | dict) and not hasattr(data, "to_pandas"):
         array = _as_array(data, name, options)
         if array.dtype.kind in "biuf":
@@ -55,12 +61,10 @@ def _opened(data: Any, options: ReadOptions, targets: Any, name: str) -> Source:
             data = array[:, None]
     table = table_from_frame(data, name, options if targets is None else ReadOptions())
     if targets is None:
-        return _with_events(Source(table))
-    column = "y"
-    while column in table:
-        column += "_"
+        return _with_events(Source(table, tree=tree))
+    column = _target_column(table)
     frame = table.cells.assign(**{column: _one_per_row(targets, len(table), name)})
-    return Source(table_from_frame(frame, name, options), target=column)
+    return Source(table_from_frame(frame, name, options), target=column, tree=tree)
 
 
 def _from_address(address: str, options: ReadOptions) -> Source:
@@ -131,6 +135,23 @@ def _from_arrays(arrays: dict[str, Any], name: str, options: ReadOptions) -> Sou
     }
     table = Table(name, Grid(columns, range(count), layout={"format": "arrays"}), options)
     return Source(table, examples, target="y" if "y" in columns else None)
+
+
+def _from_tree(
+    tree: dict[str, Any], vectors: dict[str, Any], targets: Any, name: str, options: ReadOptions
+) -> Source:
+    count, column = len(jax.tree.leaves(tree)[0]), None if targets is None else _target_column(tree)
+    given = vectors if column is None else vectors | {column: targets}
+    columns = {key: _one_per_row(values, count, name) for key, values in given.items()}
+    table = Table(name, Grid(columns, range(count), layout={"format": "arrays"}), options)
+    return Source(table, target=column, tree=tree)
+
+
+def _target_column(taken: Any) -> str:
+    column = "y"
+    while column in taken:
+        column += "_"
+    return column
 
 
 def advice_on_targets(values: np.ndarray, count: int) -> str:

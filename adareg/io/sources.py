@@ -1,7 +1,9 @@
 """One type for the data, whichever format it came in."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+import jax
 import numpy as np
 
 from adareg.io.streaming import Array
@@ -29,6 +31,8 @@ class Source:
     table: Table
     array: Array | None = None
     graphs: GraphSet | None = None
+    # A dict of arrays. Its vectors are the table's columns too.
+    tree: dict[str, Any] | None = field(default=None, kw_only=True)
 
     # What the format itself says. The user's settings come first.
     are_images: bool = False  # The array is uint8, of shape (rows, height, width, 1 or 3).
@@ -45,6 +49,8 @@ class Source:
             return [np.frombuffer(self.digest.encode(), np.uint8)]
         if self.graphs is not None:
             return [array for array in vars(self.graphs).values() if array is not None]
+        if self.tree is not None:
+            return jax.tree.leaves({k: v for k, v in self.tree.items() if k not in self.table})
         return [] if self.array is None else [self.array]
 
     def for_target(self, target: str | None) -> "Source":

@@ -17,7 +17,8 @@ from adareg.losses.arguments import as_float, is_concrete
 class LevelTable:
     """`table[ids]` gives the levels of a batch, inside or outside `jit`.
 
-    An id without a level is an error, where a plain array would give a neighbour's level.
+    An id without a level is an error, where a plain array would give a neighbour's level. Under
+    `jit` that error needs JAX's CPU backend, and without it the level is NaN.
 
     Example:
         >>> table = LevelTable.create(ids=np.array([70, 5]), levels=np.array([0.5, 2.0]))
@@ -40,15 +41,31 @@ class LevelTable:
         if isinstance(ids, np.ndarray):  # Before JAX wraps them around to 32 bits.
             _refuse_unknown(ids, np.abs(ids) < 2**31)
         ids = jnp.asarray(ids).astype(jnp.int32)
-        positions = jnp.searchsorted(self.sorted_ids, ids)
-        known = self.sorted_ids.at[positions].get(mode="clip") == ids
+        sharding = jax.typeof(ids).sharding
+        if any(sharding.spec):  # On an explicit mesh, a gather must be told its sharding.
+            find = jax.sharding.auto_axes(_find, out_sharding=sharding)
+            levels, known = find(self, ids)
+        else:
+            levels, known = _find(self, ids)
         if is_concrete(known):
             _refuse_unknown(ids, known)
-        else:
+        elif _can_call_back():
             jax.lax.cond(
                 known.all(), lambda: None, lambda: jax.debug.callback(_refuse_unknown, ids, known)
             )
-        return self.levels.at[positions].get(mode="clip")
+        return levels
+
+
+def _find(table: LevelTable, ids: jax.Array) -> tuple[jax.Array, jax.Array]:
+    positions = jnp.searchsorted(table.sorted_ids, ids)
+    known = table.sorted_ids.at[positions].get(mode="clip") == ids
+    beyond = len(table.levels)
+    return table.levels.at[jnp.where(known, positions, beyond)].get(mode="fill"), known
+
+
+def _can_call_back() -> bool:
+    platforms = jax.config.jax_platforms  # type: ignore[attr-defined]
+    return not platforms or "cpu" in platforms.split(",")
 
 
 def checked_ids(ids: ArrayLike) -> np.ndarray:

@@ -10,6 +10,7 @@ from jax.typing import ArrayLike
 from adareg.errors import InputError
 from adareg.masks import dual
 from adareg.masks.selection import top_k_mask
+from adareg.meshes import replicated
 
 STARTS = 8
 DUAL_STEPS = 300
@@ -47,10 +48,11 @@ def worst_case_mask(hessian: ArrayLike, num_dropped: int | jax.Array, key: jax.A
     width = len(hessian)
     if not isinstance(num_dropped, jax.core.Tracer) and num_dropped not in range(width + 1):
         raise InputError(f"num_dropped must be an integer from 0 to {width}, not {num_dropped}.")
-    return _search(jax.lax.stop_gradient(hessian), num_dropped, key)
+    return _search(jax.lax.stop_gradient(replicated(hessian)), num_dropped, key)
 
 
 @jax.jit
+@jax.default_matmul_precision("highest")  # An accelerator's default rounds away small gains.
 def _search(hessian: jax.Array, count: jax.Array, key: jax.Array) -> jax.Array:
     hessian = _normalised(hessian)
     row_sums = hessian.sum(axis=1)
@@ -66,7 +68,11 @@ def _search(hessian: jax.Array, count: jax.Array, key: jax.Array) -> jax.Array:
         return masks[jnp.argmax(jnp.sum(masks @ hessian * masks, axis=1))]
 
     def search_from(key: jax.Array) -> jax.Array:
-        _, masks = jax.lax.scan(improve, dual.init(key, len(hessian)), length=DUAL_STEPS)
+        # Under `shard_map`, the state must be each device's own from the start.
+        start = jax.tree.map(
+            partial(jnp.add, jnp.zeros_like(row_sums[0])), dual.init(key, len(hessian))
+        )
+        _, masks = jax.lax.scan(improve, start, length=DUAL_STEPS)
         # Early masks differ between starts, where late ones crowd into one basin.
         return best_of(jax.vmap(partial(_swapped, hessian))(jnp.stack([masks[0], best_of(masks)])))
 
@@ -74,19 +80,21 @@ def _search(hessian: jax.Array, count: jax.Array, key: jax.Array) -> jax.Array:
 
 
 def _swapped(hessian: jax.Array, mask: jax.Array) -> jax.Array:
-    """Trades one dropped unit for one kept unit, for as long as that raises the objective."""
+    """Trades one dropped unit for one kept unit, while that raises the objective, up to N times."""
 
     def swap(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        mask, _ = carry
+        mask, left = carry
         slope, diagonal = 2 * hessian @ mask, jnp.diag(hessian)
         restoring = jnp.where(mask > 0, diagonal - slope, -jnp.inf)
         dropping = jnp.where(mask > 0, -jnp.inf, diagonal + slope)
         gains = restoring[:, None] + dropping[None, :] - 2 * hessian
         restored, dropped = jnp.unravel_index(gains.argmax(), gains.shape)
-        gained = gains.max() > 1e-6 * (1 + jnp.abs(slope).max())  # Beyond rounding, so it ends.
-        return jnp.where(gained, mask.at[restored].set(0).at[dropped].set(1), mask), gained
+        gained = gains.max() > 1e-6 * (1 + jnp.abs(slope).max())  # Beyond rounding.
+        swapped = mask.at[restored].set(0).at[dropped].set(1)
+        return jnp.where(gained, swapped, mask), jnp.where(gained, left - 1, 0)
 
-    return jax.lax.while_loop(lambda carry: carry[1], swap, (mask, jnp.array(True)))[0]
+    swaps = jnp.full_like(mask[0], len(mask), jnp.int32)
+    return jax.lax.while_loop(lambda carry: carry[1] > 0, swap, (mask, swaps))[0]
 
 
 def _normalised(hessian: jax.Array) -> jax.Array:

@@ -1,7 +1,7 @@
 """The solvers that run during training, each as an `init` and a `step` that takes one batch."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,8 +9,8 @@ import jax
 import jax.numpy as jnp
 
 from adareg.masks import dual
+from adareg.masks.gradients import stopped_grad, value_and_stopped_grad
 from adareg.masks.selection import random_mask, random_masks, top_k_mask, with_highest
-from adareg.masks.shared_backward import value_and_stopped_grad
 
 # One (layers, width) array for each set of equally wide layers, which the solvers vmap over.
 # With a mask for each example, the examples come before those two axes.
@@ -35,6 +35,12 @@ class Problem(NamedTuple):
     # dropping a little of every unit changes nothing: the Hessian's rows sum to 0.
     hessian_product: Callable[[Masks], Masks]
     examples: int = 1
+    # Weighs this device's derivatives in the mask, and lifts them above float16's underflow.
+    factor: jax.Array | float = 1.0
+    axis_name: Hashable = None  # Of the devices that share the batch and the masks.
+
+    def over_devices(self, own: Masks) -> Masks:
+        return own if self.axis_name is None else jax.lax.psum(own, self.axis_name)
 
 
 class SolverState(NamedTuple):
@@ -79,10 +85,10 @@ def _ascent_init(key: jax.Array, layers: tuple[Layers, ...]) -> SolverState:
 def _ascent_step(
     state: SolverState, problem: Problem, layers: tuple[Layers, ...]
 ) -> tuple[jax.Array, SolverState]:
-    divergence, gradients = value_and_stopped_grad(problem.divergence, state.masks)
+    divergence, gradients = value_and_stopped_grad(problem.divergence, state.masks, problem.factor)
     masks = tuple(
         jax.vmap(partial(top_k_mask, count=group.dropped))(gradient)
-        for gradient, group in zip(gradients, layers, strict=True)
+        for gradient, group in zip(problem.over_devices(gradients), layers, strict=True)
     )
     return divergence, SolverState(masks, None)
 
@@ -96,11 +102,10 @@ def _dual_step(
     state: SolverState, problem: Problem, layers: tuple[Layers, ...]
 ) -> tuple[jax.Array, SolverState]:
     products = problem.hessian_product(tuple(group.vector[:, :-1] for group in state.carry))
+    products = problem.over_devices(jax.lax.stop_gradient(products))
     solved = [
         jax.vmap(partial(_dual_layer_step, count=group.dropped))(duals, product)
-        for duals, product, group in zip(
-            state.carry, jax.lax.stop_gradient(products), layers, strict=True
-        )
+        for duals, product, group in zip(state.carry, products, layers, strict=True)
     ]
     masks, carry = zip(*solved, strict=True)
     return problem.divergence(masks), SolverState(masks, carry)
@@ -125,14 +130,18 @@ def _per_example_step(
     A mask that is all adversarial does so much damage that agreeing with it means underfitting.
     """
     key, *keys = jax.random.split(state.carry, len(layers) + 1)
+    device = 0 if problem.axis_name is None else jax.lax.axis_index(problem.axis_name)
+    if problem.axis_name is not None:
+        keys = [jax.random.fold_in(own, device) for own in keys]
     worst = [min(math.ceil(ADVERSARIAL_SHARE * group.width), group.dropped) for group in layers]
     drawn = tuple(
         random_masks(own, (problem.examples, group.count, group.width), group.dropped - count)
         for own, group, count in zip(keys, layers, worst, strict=True)
     )
-    gradients = jax.lax.stop_gradient(jax.grad(problem.divergence)(drawn))
+    gradients = stopped_grad(problem.divergence, drawn, problem.factor)
     masks = tuple(map(with_highest, drawn, gradients, worst))
-    shown = tuple(each[0] for each in masks)  # The state's shape cannot depend on the batch's.
+    # The state's shape cannot depend on the batch's, so it shows the very first example's masks.
+    shown = problem.over_devices(tuple(each[0] * (device == 0) for each in masks))
     return problem.divergence(masks), SolverState(shown, key)
 
 

@@ -46,6 +46,11 @@ class Candidate(NamedTuple):
     def name(self) -> str:
         return "+".join(name for name in self.names if name != PLAIN.name) or PLAIN.name
 
+    @property
+    def label(self) -> str:
+        """Its name with its settings, which tells it from the others of a search."""
+        return " ".join([self.name, *(f"{name}={value}" for name, value in self.settings.items())])
+
     def joined(self, other: "Candidate") -> "Candidate":
         for name in self.settings.keys() & other.settings.keys():
             raise InputError(

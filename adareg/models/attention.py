@@ -9,9 +9,8 @@ import jax.numpy as jnp
 from flax import nnx
 
 from adareg.errors import InputError
-from adareg.models.forms import HasForms, target_device
+from adareg.models.forms import AMPERE, HasForms, cuda_capability, multiplies_bfloat16
 
-CUDNN_CAPABILITY = 8.0  # Ampere.
 CUDNN_HEAD_WIDTHS = range(8, 129, 8)
 
 
@@ -36,7 +35,8 @@ class SelfAttention(HasForms):
             layer(rows).reshape(*x.shape[:2], self.heads, -1)
             for layer in (self.query, self.key, self.value)
         )
-        mixed = (self._fused if self.native else self._by_products)(query, key, value, present)
+        fuses = self.native and (query.dtype != jnp.bfloat16 or multiplies_bfloat16())
+        mixed = (self._fused if fuses else self._by_products)(query, key, value, present)
         return self.output(mixed.reshape(rows.shape)).reshape(x.shape)
 
     def _by_products(
@@ -84,6 +84,4 @@ def _by_cudnn(
 def _suits_cudnn(query: jax.Array) -> bool:
     if query.dtype != jnp.bfloat16 or query.shape[-1] not in CUDNN_HEAD_WIDTHS:
         return False
-    device = target_device()
-    is_cuda = "cuda" in device.client.platform_version
-    return is_cuda and float(device.compute_capability) >= CUDNN_CAPABILITY
+    return (cuda_capability() or 0) >= AMPERE

@@ -11,7 +11,7 @@ from flax import nnx
 
 from adareg.models.convolution import Conv
 from adareg.models.dropout import Dropout
-from adareg.models.forms import HasForms, unfused
+from adareg.models.forms import HasForms, layer_list, unfused
 from adareg.models.pixels import patches, prepare, tiles
 from adareg.models.pooling import largest
 
@@ -62,7 +62,7 @@ class CNN(HasForms):
             self.stem = nnx.Linear(self.patch_size**2 * channels, config.widths[0], rngs=rngs)
             channels = config.widths[0]
         widths = pairwise((channels, *config.widths))
-        self.blocks = nnx.List(ConvBlock(a, b, rngs) for a, b in widths)
+        self.blocks = layer_list(ConvBlock(a, b, rngs) for a, b in widths)
         stride = self.patch_size * 2 ** len(config.widths)
         cells = math.prod(math.ceil(side / stride) for side in sides)
         self.grid_dropout = Dropout(config.dropout, rngs=rngs)

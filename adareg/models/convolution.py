@@ -15,6 +15,7 @@ TILE = 4  # The side of the outputs that Winograd's algorithm finds at once.
 POINTS = (0.0, 1.0, -1.0, 0.5, -2.0)  # These round less than the usual 0, 1, -1, 2 and -2.
 MIN_TILED_CHANNELS = 16  # With fewer, its transforms cost more than they save,
 MIN_TILES = 32  # and so does transforming the kernel for fewer tiles than this.
+EXACT = jax.lax.Precision.HIGHEST  # The transforms would magnify an accelerator's usual rounding.
 
 
 class Conv(nnx.Conv, HasForms):
@@ -57,7 +58,7 @@ def _winograd(images: jax.Array, kernel: jax.Array) -> jax.Array:
     taps, batch, rows, columns, _ = cut.shape
     left = _times(of_images, cut.reshape(taps, -1)).reshape(taps, -1, channels)
     right = _times(of_kernel, kernel.reshape(9, -1)).reshape(taps, channels, -1)
-    tiles = _times(of_products, (left @ right).reshape(taps, -1))
+    tiles = _times(of_products, jnp.matmul(left, right, precision=EXACT).reshape(taps, -1))
 
     def joined(tiles: jax.Array) -> jax.Array:
         whole = tiles.transpose(2, 3, 0, 4, 1, 5).reshape(batch, rows * TILE, columns * TILE, -1)
@@ -68,9 +69,9 @@ def _winograd(images: jax.Array, kernel: jax.Array) -> jax.Array:
 
 def _times(matrix: np.ndarray, x: jax.Array) -> jax.Array:
     """`matrix @ x`, whose gradient has no transposed left side, which is slower on a CPU."""
-    product = jax.custom_jvp(lambda x: matrix @ x)
+    product = jax.custom_jvp(lambda x: jnp.matmul(matrix, x, precision=EXACT))
     product.defjvps(
-        lambda change, *_: jax.lax.dot_general(matrix.T, change, (([0], [0]), ([], [])))
+        lambda change, *_: jax.lax.dot_general(matrix.T, change, (([0], [0]), ([], [])), EXACT)
     )
     return product(x)
 

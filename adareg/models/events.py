@@ -14,6 +14,7 @@ import numpy as np
 from flax import nnx
 
 from adareg.models.dropout import Dropout
+from adareg.models.forms import layer_list
 from adareg.models.transformer import SMALL_NORMAL, Block
 
 Events = dict[str, Any]
@@ -87,7 +88,7 @@ class GRU(nnx.Module):
 class IntensityFree(nnx.Module):
     def __init__(self, config: IntensityFreeConfig, rngs: nnx.Rngs) -> None:
         self.embedding = EventEmbedding(config.num_marks, config.width, rngs)
-        self.blocks = nnx.List(GRU(config.width, rngs) for _ in range(config.depth))
+        self.blocks = layer_list(GRU(config.width, rngs) for _ in range(config.depth))
         self.dropout = Dropout(config.dropout, rngs=rngs)
         self.head = _head(config.width, config.num_outputs, rngs)
 
@@ -102,7 +103,7 @@ class THP(nnx.Module):
     def __init__(self, config: THPConfig, rngs: nnx.Rngs) -> None:
         width = config.width
         self.embedding = EventEmbedding(config.num_marks, width, rngs)
-        self.blocks = nnx.List(
+        self.blocks = layer_list(
             Block(
                 width, config.heads, 2 * width, config.dropout, rngs, norm_first=False, causal=True
             )

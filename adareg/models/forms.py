@@ -1,11 +1,13 @@
 """Layers that compute one function in several ways, of which the backend decides the fastest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import jax
 from flax import nnx
 from jax.experimental.xla_metadata import set_xla_metadata
+
+AMPERE = 8.0
 
 
 class HasForms(nnx.Module):
@@ -15,10 +17,26 @@ class HasForms(nnx.Module):
     needs_forward_mode: bool = True  # Rules out kernels that can only be differentiated in reverse.
 
 
+def layer_list(layers: Iterable[Any]) -> Any:
+    """Flax 0.12 wants layers in its own kind of list, which 0.11 does not have."""
+    return getattr(nnx, "List", list)(layers)
+
+
 def target_device() -> Any:
     """Where what is being traced will run. It follows `jax.default_device`."""
     chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
     return chosen if isinstance(chosen, jax.Device) else jax.local_devices(backend=chosen)[0]
+
+
+def cuda_capability() -> float | None:
+    """The compute capability, if the target is one of NVIDIA's GPUs."""
+    device = target_device()
+    return float(device.compute_capability) if "cuda" in device.client.platform_version else None
+
+
+def multiplies_bfloat16() -> bool:
+    """Before Ampere, as on a T4, XLA refuses the products that JAX's attention asks for."""
+    return (cuda_capability() or AMPERE) >= AMPERE
 
 
 def unfused(function: Callable[..., Any], *arrays: Any) -> Any:

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from flax import nnx
 
 from adareg.models.dropout import Dropout
-from adareg.models.forms import HasForms, unfused
+from adareg.models.forms import HasForms, layer_list, unfused
 from adareg.models.normalisation import BatchNorm
 
 Graphs = dict[str, Any]
@@ -78,8 +78,8 @@ class GraphNetwork(nnx.Module):
         layer = {"gcn": GCNLayer, "gin": GINLayer}[config.convolution]
         widths = (config.num_inputs, *config.hidden)
         self.mean_nodes = config.mean_nodes
-        self.blocks = nnx.List(layer(a, b, rngs) for a, b in pairwise(widths))
-        self.dropouts = nnx.List(Dropout(config.dropout, rngs=rngs) for _ in config.hidden)
+        self.blocks = layer_list(layer(a, b, rngs) for a, b in pairwise(widths))
+        self.dropouts = layer_list(Dropout(config.dropout, rngs=rngs) for _ in config.hidden)
         self.head = nnx.Linear(
             2 * sum(config.hidden), config.num_outputs, dtype=jnp.float32, rngs=rngs
         )

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from flax import nnx
 
 from adareg.models.dropout import Dropout
+from adareg.models.forms import layer_list
 
 FUNCTIONS = 3  # That a periodic embedding makes of each number.
 # The least-squares polynomial in t**2 for cos(2 pi t) with t up to a half, from the highest power.
@@ -86,9 +87,9 @@ class MLP(nnx.Module):
         self.periodic = PeriodicEmbedding(count, frequencies, rngs) if frequencies else None
         first = count * (1 + FUNCTIONS * bool(frequencies)) + width * len(sizes)
         widths = (first + config.sentence_width, *config.hidden)
-        self.bags = nnx.List(TokenBag(size, width, rngs) for size in sizes)
-        self.hidden = nnx.List(nnx.Linear(a, b, rngs=rngs) for a, b in pairwise(widths))
-        self.dropouts = nnx.List(Dropout(config.dropout, rngs=rngs) for _ in config.hidden)
+        self.bags = layer_list(TokenBag(size, width, rngs) for size in sizes)
+        self.hidden = layer_list(nnx.Linear(a, b, rngs=rngs) for a, b in pairwise(widths))
+        self.dropouts = layer_list(Dropout(config.dropout, rngs=rngs) for _ in config.hidden)
         self.head = nnx.Linear(widths[-1], config.num_outputs, dtype=jnp.float32, rngs=rngs)
 
     def __call__(self, inputs: dict[str, Any]) -> jax.Array:

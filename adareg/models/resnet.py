@@ -10,7 +10,7 @@ from flax import nnx
 from adareg.errors import InputError
 from adareg.models.convolution import Conv
 from adareg.models.dropout import Dropout
-from adareg.models.forms import HasForms
+from adareg.models.forms import HasForms, layer_list
 from adareg.models.normalisation import BatchNorm
 from adareg.models.pixels import IMAGENET_MEAN, IMAGENET_STD, prepare, windows
 from adareg.models.pooling import largest
@@ -70,7 +70,7 @@ class ResidualBlock(nnx.Module):
             shapes = [(in_width, inner, 1, 1), (inner, inner, 3, stride), (inner, width, 1, 1)]
         else:
             shapes = [(in_width, width, 3, stride), (width, width, 3, 1)]
-        self.layers = nnx.List(ConvNorm(*shape, rngs) for shape in shapes)
+        self.layers = layer_list(ConvNorm(*shape, rngs) for shape in shapes)
         self.dropout = Dropout(config.dropout, rngs=rngs)
         reshapes = stride > 1 or in_width != width
         self.shortcut = ConvNorm(in_width, width, 1, stride, rngs) if reshapes else None
@@ -92,7 +92,7 @@ class Stage(nnx.Module):
         rest = [
             ResidualBlock(config, width, width, 1, rngs) for _ in range(1, config.depths[index])
         ]
-        self.blocks = nnx.List([first, *rest])
+        self.blocks = layer_list([first, *rest])
 
     def __call__(self, x: jax.Array) -> jax.Array:
         for block in self.blocks:
@@ -107,7 +107,7 @@ class ResNet(HasForms):
         self.config = config
         size, stride = (7, 2) if config.stem == "imagenet" else (3, 1)
         self.stem = ConvNorm(config.channels, config.stem_width, size, stride, rngs)
-        self.stages = nnx.List(Stage(config, index, rngs) for index in range(len(config.depths)))
+        self.stages = layer_list(Stage(config, index, rngs) for index in range(len(config.depths)))
         if config.num_outputs:
             self.dropout = Dropout(config.dropout, rngs=rngs)
             self.head = nnx.Linear(

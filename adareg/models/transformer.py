@@ -8,6 +8,7 @@ from flax import nnx
 
 from adareg.models.attention import SelfAttention
 from adareg.models.dropout import Dropout
+from adareg.models.forms import layer_list
 
 SMALL_NORMAL = nnx.initializers.normal(0.02)  # How BERT and ViT start their embeddings and heads.
 
@@ -75,9 +76,9 @@ class Block(nnx.Module):
         return self.feed_forward_norm(x + self.feed_forward_dropout(self.feed_forward(x)))
 
 
-def encoder_blocks(config: EncoderConfig, rngs: nnx.Rngs, *, norm_first: bool) -> nnx.List[Block]:
+def encoder_blocks(config: EncoderConfig, rngs: nnx.Rngs, *, norm_first: bool) -> list[Block]:
     sizes = (config.width, config.heads, config.hidden_width)
-    return nnx.List(
+    return layer_list(
         Block(*sizes, config.dropout, rngs, norm_first=norm_first, epsilon=config.norm_epsilon)
         for _ in range(config.depth)
     )

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -15,14 +15,13 @@ from adareg.config.groups import LAYERS, PRECISIONS
 from adareg.errors import InputError
 from adareg.models.forms import HasForms, target_device
 from adareg.networks.precision import full_outputs, lower_linen, lower_nnx
+from adareg.networks.pure import PureNetwork
+from adareg.networks.variables import Variables
 
 # Arguments that switch a model to training, with the value that does so.
 TRAINING_FLAGS = {"train": True, "training": True, "is_training": True, "deterministic": False}
 
-
-class Variables(NamedTuple):
-    params: Any
-    buffers: Any  # Batch statistics and anything else that gets no gradient.
+AnyModel = linen.Module | Callable[[nnx.Rngs], nnx.Module] | tuple[Callable[..., Any], ...]
 
 
 class Network(Protocol):
@@ -45,7 +44,7 @@ class Network(Protocol):
 
 
 def as_network(
-    model: linen.Module | Callable[[nnx.Rngs], nnx.Module],
+    model: AnyModel,
     *,
     precision: str = "float32",
     layers: str = "auto",
@@ -53,7 +52,7 @@ def as_network(
     """Neither option changes the variables, so they serve a network with any other options.
 
     Args:
-        model: A Linen module, or a function that builds an NNX model.
+        model: A Linen module, a function that builds an NNX model, or a pair `(init, apply)`.
         precision: Of matrix products. Variables and outputs are float32 either way.
         layers: The form of the built-in models' convolution, pooling and attention: XLA's
             `"native"` ones, or `"matmul"`, which `"auto"` picks on a CPU.
@@ -61,11 +60,16 @@ def as_network(
     precision, layers = PRECISIONS("--precision", precision), LAYERS("--layers", layers)
     if isinstance(model, linen.Module):
         return LinenNetwork(model, precision)
+    if isinstance(model, tuple) and len(model) == 2 and all(map(callable, model)):
+        if precision != "float32":
+            raise InputError("`precision` acts on Flax's layers. Cast inside your own `apply`.")
+        return PureNetwork(*model)
     is_linen_class = isinstance(model, type) and issubclass(model, linen.Module)
     if is_linen_class or isinstance(model, nnx.Module) or not callable(model):
         raise InputError(
             "Each fold starts from fresh weights, so pass a function that builds your NNX model, "
-            "such as `lambda rngs: Model(rngs=rngs)`, or an instance of a Linen module."
+            "such as `lambda rngs: Model(rngs=rngs)`, an instance of a Linen module, or for any "
+            "other model the functions `(init(key, inputs), apply(weights, inputs, key))`."
         )
     return NNXNetwork(model, precision, layers)
 
@@ -120,7 +124,7 @@ class NNXNetwork:
         model.train() if training else model.eval()
         is_cpu = target_device().platform == "cpu"
         native = self.layers == "native" or (self.layers == "auto" and not is_cpu)
-        for _, layer in nnx.iter_modules(model):
+        for _, layer in nnx.iter_graph(model):
             if isinstance(layer, HasForms):
                 layer.native, layer.needs_forward_mode = native, needs_forward_mode
         return partial(model, inputs, **_mode_arguments(model, training))

@@ -1,7 +1,7 @@
 """Runs networks without dropout over any rows, in batches of a few shapes."""
 
 import math
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.extend.core import jaxprs_in_params
 
 from adareg.batching import Batcher, as_batcher
 from adareg.batching.residence import host_batches
+from adareg.jaxprs import equations
 from adareg.networks.adapters import Network, Variables
 from adareg.progress import progress_bar
 from adareg.tasks import Task
@@ -38,18 +38,13 @@ class Footprint(NamedTuple):
     def is_light(self) -> bool:
         return not self.convolves and self.largest < HEAVY_ACTIVATIONS
 
-    @property
-    def suits_compiled_loop(self) -> bool:
-        """On a CPU, a convolution is ten times slower in one, and a long step gains nothing."""
-        return self.is_light or jax.default_backend() != "cpu"
-
 
 def footprint(network: Network, variables: Variables, batcher: Batcher) -> Footprint:
     sample = batcher.sample().inputs
-    equations = list(_equations(_outputs.trace(network, None, variables, sample, None).jaxpr.jaxpr))
+    steps = list(equations(_outputs.trace(network, None, variables, sample, None).jaxpr))
     weights = {math.prod(leaf.shape) for leaf in jax.tree.leaves(variables)}
-    sizes = {math.prod(getattr(v.aval, "shape", ())) for each in equations for v in each.outvars}
-    convolves = any(each.primitive.name == "conv_general_dilated" for each in equations)
+    sizes = {math.prod(getattr(v.aval, "shape", ())) for each in steps for v in each.outvars}
+    convolves = any(each.primitive.name == "conv_general_dilated" for each in steps)
     return Footprint(max(sizes - weights | {1}), convolves)
 
 
@@ -120,10 +115,3 @@ def _outputs(
 ) -> jax.Array:
     outputs = network.evaluate(variables, inputs).astype(jnp.float32)
     return outputs if task is None else task.summarise(outputs, targets)
-
-
-def _equations(jaxpr: Any) -> Iterator[Any]:
-    for equation in jaxpr.eqns:
-        yield equation
-        for inner in jaxprs_in_params(equation.params):
-            yield from _equations(inner)

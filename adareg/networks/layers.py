@@ -1,7 +1,7 @@
 """Finds a model's layers in the order that it uses them, and steps in at one layer's input."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -32,20 +32,20 @@ def rerouted(call: partial[Any], path: str, change: Callable[[Any], Any]) -> Any
             return layer_call(method, args, kwargs)
         return method(*args, **kwargs)
 
-    def on_nnx_node(at: tuple[Any, ...], node: Any) -> Any:
-        is_layer = "/".join(map(str, at)) == path and callable(node)
-        return _Rerouted(node, layer_call) if is_layer else node
-
     model = call.func
-    if isinstance(model, nnx.Module):
-        model = nnx.recursive_map(on_nnx_node, model)  # The copy shares its variables.
+    if isinstance(model, nnx.Module):  # Each call has its own, so it can be changed.
+        for at, node in list(nnx.iter_graph(model)):
+            if "/".join(map(str, at)) == path and isinstance(node, nnx.Module) and callable(node):
+                object.__setattr__(node, "__class__", _rerouting_class(type(node)))
+                node.reroute = layer_call
     with linen.intercept_methods(on_linen_call):
         return model(*call.args, **call.keywords)
 
 
-class _Rerouted(nnx.Module):
-    def __init__(self, layer: nnx.Module, layer_call: Callable[..., Any]) -> None:
-        self.layer, self.layer_call = layer, layer_call
+@cache
+def _rerouting_class(base: Any) -> type:
+    class Rerouted(base):
+        def __call__(self, *args: Any, **kwargs: Any) -> Any:
+            return self.reroute(super().__call__, args, kwargs)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.layer_call(self.layer, args, kwargs)
+    return Rerouted

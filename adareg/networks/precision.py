@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from flax import linen, nnx
 
 from adareg.errors import InputError
+from adareg.models.forms import multiplies_bfloat16
 
 NNX_PRODUCTS = (
     nnx.Linear,
@@ -33,8 +34,10 @@ LINEN_PRODUCTS = (
 
 
 def lower_nnx(model: nnx.Module) -> None:
-    for _, layer in nnx.iter_modules(model):
-        if isinstance(layer, NNX_PRODUCTS) and layer.dtype is None:
+    for _, layer in nnx.iter_graph(model):
+        if isinstance(layer, nnx.MultiHeadAttention) and not multiplies_bfloat16():
+            layer.dtype = layer.dtype or jnp.float32
+        elif isinstance(layer, NNX_PRODUCTS) and layer.dtype is None:
             layer.dtype = jnp.bfloat16
 
 

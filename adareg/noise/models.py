@@ -8,6 +8,7 @@ from jax.typing import ArrayLike
 
 from adareg.errors import InputError
 from adareg.losses import is_concrete
+from adareg.meshes import replicated, varies_by_device
 from adareg.noise import arguments
 from adareg.noise.annotations import Annotations, Votes, has_label, no_label
 from adareg.noise.annotators import judge_annotators
@@ -86,6 +87,13 @@ def estimate_noise(
         Angelopoulos, Bates, Fannjiang, Jordan and Zrnic, Prediction-Powered Inference, Science
         382, 2023.
     """
+    given = replicated((heldout, labels, where, verified, picked, features))
+    if varies_by_device(given):
+        raise InputError(
+            "`estimate_noise` fits one model to all rows, so it cannot run on the shards of a "
+            "`shard_map`. Call it outside, and pass its targets in."
+        )
+    heldout, labels, where, verified, picked, features = given
     heldout, labels = as_array(heldout, float), arguments.checked_labels(labels)
     where = arguments.per_row(where, "where", bool, np.ones(len(labels)))
     if verified is None and not (picked is None and features is None):

@@ -45,7 +45,8 @@ def fit(
     """Trains a model that does not memorise wrong labels, and says which labels to doubt.
 
     Args:
-        data: A file, a folder or a named set (docs/formats.md), a data frame, or an array.
+        data: A file, a folder or a named set (docs/formats.md), a data frame, an array, or a dict
+            of arrays.
         target: The name of the column to predict, or the targets themselves.
         out: A folder for the model, metrics.json, rows.csv and report.html.
         test: Labelled data to measure the chosen model on: a path, a data frame or `(x, y)`.
@@ -62,7 +63,8 @@ def fit(
         overwrite: Replace the run in `out`.
         **options: Any setting in docs/settings.md, such as `method="adaflood"` or
             `ignore=["name"]`. `method` may also be your own `Method`, or a list that joins it with
-            others. `model` may be a Linen module, or a function from `nnx.Rngs` to an NNX module.
+            others. `model` may be a Linen module, or any other model that `cross_fit` takes.
+            `on_epoch` is called with each epoch's figures.
     """
     options |= {"out": out, "test": test, "heldout": heldout, "corrections": corrections}
     options |= {"verified": verified, "votes": votes}
@@ -160,4 +162,5 @@ def _held_out(job: Job, workspace: Workspace, time_share: float) -> Any:
     if not job.trains_folds:
         return job.given_heldout
     checkpoints, deadline = workspace.checkpoints("heldout"), job.deadline.share(time_share)
-    return train_folds(job.dataset, job.recipe, job.config, checkpoints, deadline)
+    report = job.monitor.stage("heldout")
+    return train_folds(job.dataset, job.recipe, job.config, checkpoints, deadline, report)

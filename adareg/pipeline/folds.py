@@ -15,7 +15,7 @@ from adareg.heldout.networks import out_of_fold
 from adareg.pipeline.prepare import Dataset
 from adareg.pipeline.recipe import Recipe
 from adareg.splits import assign_folds
-from adareg.training import Checkpoints, Deadline, hosts
+from adareg.training import Checkpoints, Deadline, Report, hosts
 from adareg.training.threads import thread_pool
 
 MIN_BLENDED_ROWS = 300  # With fewer, the network alone flagged wrong labels better.
@@ -29,6 +29,7 @@ def train_folds(
     config: Config,
     checkpoints: Checkpoints | None,
     deadline: Deadline,
+    report: Report | None = None,
 ) -> HeldOut:
     """Scores every row, but reads only the training rows' labels, so that validation stays fair."""
     task, examples = dataset.task, dataset.examples
@@ -56,6 +57,7 @@ def train_folds(
             checkpoints=checkpoints,
             deadline=deadline,
             title=f"held-out folds ({folds.max() + 1})" if config.run.progress else None,
+            report=report,
         )
 
     # They run while the networks compile and train, which leaves a core idle much of the time.

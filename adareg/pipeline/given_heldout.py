@@ -49,6 +49,8 @@ def was_retrained(given: Any) -> bool:
 
 
 def _checked(heldout: HeldOut, name: str, dataset: Dataset) -> HeldOut:
+    if heldout._holds_losses:
+        raise InputError(f'{name} holds only losses. Make it again without keep="losses".')
     task, count = dataset.task, len(dataset.groups)
     if not (is_same := heldout.fingerprint == dataset.fingerprint) and heldout.task == task.name:
         # Predictions from before any label was corrected are as held out as they ever were.

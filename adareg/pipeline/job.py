@@ -23,6 +23,7 @@ from adareg.pipeline.labelling import (
     read_labelling,
     without_unnamed_targets,
 )
+from adareg.pipeline.monitoring import Monitor
 from adareg.pipeline.prepare import Dataset, prepare
 from adareg.pipeline.recipe import Recipe
 from adareg.pipeline.store import Destination
@@ -49,6 +50,7 @@ class Job:
     test: Split | None
     destination: Destination | None
     deadline: Deadline
+    monitor: Monitor
 
     @property
     def model_name(self) -> str:
@@ -81,7 +83,7 @@ def _read(command: str, data: Any, config: Config) -> Job:
     check_method(config)
     run = replace(config.run, progress=config.run.progress and hosts.is_writer())
     deadline = Deadline.after(config.run.time_budget).share(TRAINING_SHARE)
-    destination = _destination(data, config)
+    destination, monitor = _destination(data, config), Monitor(config.run)
 
     target = config.columns.target
     column = str(target) if isinstance(target, str | int) else None
@@ -104,7 +106,7 @@ def _read(command: str, data: Any, config: Config) -> Job:
     recipe = Recipe.choose(dataset, config, any(method.needs_dropout for method in required))
     rounds = [each for each in rounds if recipe.has_dropout or not each.extends_best]
     test = Split.test(test_source, dataset, column, config.run.progress) if test_source else None
-    job = Job(command, config, dataset, recipe, rounds, given, test, destination, deadline)
+    job = Job(command, config, dataset, recipe, rounds, given, test, destination, deadline, monitor)
     _remark_on_settings(job)
     return job
 
@@ -161,6 +163,8 @@ def _remark_on_settings(job: Job) -> None:
         reasons["flags"] = "this run scores no rows"
     if not job.trains_folds:
         reasons |= dict.fromkeys(("folds", "auxiliary"), "this run trains no folds")
+    if not job.trains_folds and not job.rounds:
+        reasons |= dict.fromkeys(("tensorboard", "on_epoch"), "this run trains nothing")
     if dataset.labels.annotations is None or dataset.labels.compared_as != "category":
         reasons["keep_spellings"] = "no votes, corrections or verified rows name classes"
     if config.training.optimiser is not None:

@@ -38,10 +38,10 @@ class Model:
     def own(self) -> Any:
         if self._is_built_in:
             raise InputError("This run trained a built-in model, not your own. Use `predict`.")
-        sample = np.zeros((1, *self.domain.encoder.shape), np.float32)
+        sample = self.domain.encoder.sample()
         network, variables = self.restored(sample)
         call = network.evaluation_call(jax.device_put(variables), sample)
-        return call.args[0] if isinstance(self.architecture, linen.Module) else call.func
+        return call.args[0] if isinstance(self.architecture, linen.Module | tuple) else call.func
 
     def restored(self, inputs: Any) -> tuple[Network, Variables]:
         if self.architecture is None:

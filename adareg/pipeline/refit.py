@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from adareg.networks import Variables
@@ -34,10 +35,11 @@ def _refit(job: Job, tried: Tried, checkpoints: Checkpoints | None) -> Variables
     data, methods = job.dataset, tried.candidate.methods
     if job.deadline.passed():
         return None
+    report = partial(job.monitor.stage("refit"), tried.candidate.label)
     (result,) = train(
         job.recipe.trainer,
         data.examples,
-        [Trial(job.config.training.seed, data.rows, data.rows[:0], methods)],
+        [Trial(job.config.training.seed, data.rows, data.rows[:0], methods, report=report)],
         replace(job.recipe.schedule, epochs=tried.result.best_epoch),
         start=job.recipe.start,
         checkpoints=checkpoints,

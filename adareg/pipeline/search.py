@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -117,7 +118,14 @@ def _train(
     rows, is_quick = (data.training_rows, judges), options.search == "quick"
     trials = [
         # Each method has its own bracket, so that its best candidate is seen to the end.
-        Trial(options.seed, *rows, each.methods, each.name if is_quick else None, (*options.watch,))
+        Trial(
+            options.seed,
+            *rows,
+            each.methods,
+            each.name if is_quick else None,
+            (*options.watch,),
+            partial(job.monitor.stage("search"), each.label),
+        )
         for each in grid
     ]
     results: list[Result] = []

@@ -13,8 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from adareg.errors import DataWarning, InputError
 from adareg.files import require_room_for, require_version, write_json
 from adareg.io.streaming import StreamError
@@ -96,6 +94,8 @@ class Destination:
     @contextmanager
     def working(self, plan: dict[str, Any]) -> Iterator[Path | None]:
         """Yields the folder for checkpoints, or None if this very run is already complete."""
+        from filelock import FileLock, Timeout
+
         work = self.folder / WORK
         try:
             work.mkdir(parents=True, exist_ok=True)

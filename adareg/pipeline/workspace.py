@@ -57,10 +57,11 @@ class Workspace:
 def open_workspace(job: Job) -> Iterator[Workspace]:
     plan, destination = plan_of(job), job.destination
     _announce(job)
-    if destination is None:
-        yield Workspace(job, plan)
-        return
     with ExitStack() as stack:
+        stack.callback(job.monitor.close)
+        if destination is None:
+            yield Workspace(job, plan)
+            return
         folder = hosts.on_writer(lambda: stack.enter_context(destination.working(plan)))
         yield Workspace(job, plan, folder, None if folder else _reopened(job, destination.folder))
 

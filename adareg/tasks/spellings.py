@@ -7,8 +7,6 @@ from collections.abc import Container, Iterable
 
 import numpy as np
 import pandas as pd
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
 from adareg.errors import InputError, counted, shown
 from adareg.io import Table
@@ -86,6 +84,9 @@ def _form(label: str) -> str:
 
 def _mistyped(label: str, count: int, counts: Counter[str], by_form: dict[str, str]) -> str | None:
     """The class of which it is a rare near miss. Labels with other digits are other classes."""
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
     form, edits = _form(label), 1 + (len(label) >= LONG_LABEL)
     matches = process.extract(form, list(by_form), scorer=OSA.distance, score_cutoff=edits)
     for near, _, _ in matches:

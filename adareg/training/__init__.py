@@ -4,4 +4,4 @@ from adareg.training.checkpoints import Checkpoints
 from adareg.training.deadline import Deadline
 from adareg.training.loop import train
 from adareg.training.step import Examples, Trainer
-from adareg.training.trials import Result, Schedule, Trial
+from adareg.training.trials import Report, Result, Schedule, Trial

@@ -8,6 +8,7 @@ from functools import partial
 import jax
 
 from adareg.batching import as_batcher
+from adareg.models.forms import multiplies_bfloat16
 from adareg.networks import Weights
 from adareg.networks.inference import footprint
 from adareg.progress import progress_bar
@@ -20,10 +21,6 @@ from adareg.training.step import Examples, Trainer, TrainState
 from adareg.training.trials import Result, Schedule, Trial
 
 MAX_STATE_BYTES = 2 * 2**30  # Of the trials that one device trains at a time.
-OUT_OF_MEMORY = (
-    "The device ran out of memory. Give --accumulate 4 or more, --precision bfloat16, "
-    "or a smaller --batch-size."
-)
 
 Entry = tuple[Trial, Result]
 
@@ -81,12 +78,20 @@ def train(
         own = trials[first : first + ((saved and saved.num_trials()) or size)]
         try:
             finished += train_chunk(own, saved)
-        except jax.errors.JaxRuntimeError as error:
+        except (
+            jax.errors.JaxRuntimeError,
+            ValueError,
+        ) as error:
+            # A call that has compiled before raises the latter.
             if "RESOURCE_EXHAUSTED" not in str(error):
                 raise
             # Other processes may not have failed, and a checkpoint fixes its chunk.
             if len(own) == 1 or jax.process_count() > 1 or (saved and saved.num_trials()):
-                raise MemoryError(OUT_OF_MEMORY) from error
+                halved = ", --precision bfloat16," * multiplies_bfloat16()
+                raise MemoryError(
+                    "The device ran out of memory. "
+                    f"Give --accumulate 4 or more{halved} or a smaller --batch-size."
+                ) from error
             size = math.ceil(len(own) / 2)
     if any(result.cut == "time" for result in finished):
         deadline.has_cut.set()
@@ -107,6 +112,9 @@ def _run(
         while runner.live:
             runner.run_epoch(epoch, deadline, partial(show, epoch))
             epoch += 1
+            for trial, result in zip(runner.trials, results, strict=True):
+                if trial.report and len(result.history) == epoch:
+                    trial.report(epoch, dict(result.history[-1]))
             if is_rung(epoch, schedule.patience):
                 _halve(entries, epoch, schedule.patience)
             if deadline.passed():

@@ -83,7 +83,9 @@ class TrialRunner:
                 is_late = done < self.steps and own_deadline.passed()
                 return not (is_late or halt.is_set())
 
-            if self.is_one_shape and self.cost.suits_compiled_loop and self.source is None:
+            # A heavy step gains nothing from a compiled loop, which no clock or signal can end.
+            # On a CPU, a convolution is even ten times slower in one.
+            if self.is_one_shape and self.cost.is_light and self.source is None:
                 logs = stack.run_loop(list(batches[own]))
             else:
                 logs = stack.run_steps(list(batches[own]), sizes, go_on, deadline.is_set)

@@ -1,6 +1,7 @@
 """What goes into training for each trial, and what comes out."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +15,10 @@ from adareg.training.step import Methods
 
 # A negligible fall is below both shares. Under heavy noise, all the gain is a sliver of the loss.
 PLATEAU_OF_LOSS, PLATEAU_OF_GAIN = 5e-4, 1e-2
+
+Report = Callable[
+    [str, int, dict[str, float]], None
+]  # Takes a trial's name, an epoch and its logs.
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ class Trial:
     methods: Methods = ()  # Trials that train together differ only in their methods' numbers.
     bracket: str | None = None  # Of the trials in one bracket, the hopeless ones stop early.
     watched: tuple[int, ...] = ()  # Each epoch's logs get the loss of each of these rows.
+    report: Callable[[int, dict[str, float]], None] | None = None  # Told of each epoch.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "methods", jax.tree.map_with_path(_as_array, self.methods))

@@ -9,7 +9,6 @@ import optax
 
 from adareg.batching import as_batcher
 from adareg.cli.allocator import keep_freed_memory
-from adareg.errors import InputError
 from adareg.methods import Flooding
 from adareg.networks import as_network
 from adareg.training import Trainer, Trial
@@ -24,12 +23,7 @@ def main(*parts: str) -> None:
     keep_freed_memory()  # As the command does. PyTorch gains by it too.
     print(f"On {jax.devices()[0].device_kind}. Ratios are medians over rounds, with quartiles.")
     for name in parts or PARTS:
-        try:
-            workload = PARTS[name]()
-        except InputError as error:
-            print(f"\n{name} is left out. {error}")
-        else:
-            _compare(workload)
+        _compare(PARTS[name]())
 
 
 def our_epoch(workload: Workload, **options: str) -> Callable[[], object]:

@@ -1,12 +1,11 @@
 """AdaFlood, Figures 4 and 9: ECE with 10 bins, and reliability diagrams."""
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from experiments.papers import images
 from experiments.papers.harness import adaflood_recipes as recipes
 from experiments.papers.harness.design import Design, Setup
-from experiments.papers.harness.figures import panels
+from experiments.papers.harness.figures import Figure, panels
 from experiments.papers.harness.smoke import shrunk
 from experiments.papers.harness.tables import beside_paper, interval, pooled
 from experiments.papers.harness.writing import Report

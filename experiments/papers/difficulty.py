@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 import adareg
 from experiments.papers.harness import adaflood_recipes as recipes
 from experiments.papers.harness.catalogue import CIFAR10, CIFAR100, FASHION
 from experiments.papers.harness.design import Design, Method, Setup, Training
-from experiments.papers.harness.figures import legend, panels, per_setup
+from experiments.papers.harness.figures import Figure, legend, panels, per_setup
 from experiments.papers.harness.measures import heldout_losses, learning_paths
 from experiments.papers.harness.problems import DataSet, Problem
 from experiments.papers.harness.smoke import shrunk

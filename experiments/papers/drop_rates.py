@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from experiments.papers.harness import wordreg_recipes as recipes
 from experiments.papers.harness.catalogue import CIFAR100
 from experiments.papers.harness.design import Design, Grid, Setup, Training, steps, wordreg
-from experiments.papers.harness.figures import panels
+from experiments.papers.harness.figures import Figure, panels
 from experiments.papers.harness.problems import DataSet
 from experiments.papers.harness.smoke import shrunk
 from experiments.papers.harness.tables import interval, published

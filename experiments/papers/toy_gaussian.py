@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.metrics import roc_auc_score
 
 import adareg
 from experiments.datasets import flip_labels
 from experiments.papers.harness.design import PLAIN, Design, Setup, Training
-from experiments.papers.harness.figures import legend, panels
+from experiments.papers.harness.figures import Figure, legend, panels
 from experiments.papers.harness.measures import learning_paths
 from experiments.papers.harness.optimisers import Optimiser
 from experiments.papers.harness.problems import DataSet, Part, Parts, Problem

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from adareg.masks import SOLVERS, Layers, Problem, dual
-from adareg.masks.shared_backward import value_and_stopped_grad
+from adareg.masks.gradients import value_and_stopped_grad
 
 LAYERS = (Layers(count=2, width=12, dropped=4), Layers(1, 5, 0), Layers(1, 3, 3))
 

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import chex
 import jax
+import jax.export
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -103,7 +104,7 @@ def test_cudnn_is_used_where_its_conditions_hold(
 ):
     client = SimpleNamespace(platform_version="cuda 13000")
     device = SimpleNamespace(client=client, compute_capability=capability)
-    monkeypatch.setattr(attention, "target_device", lambda: device)
+    monkeypatch.setattr("adareg.models.forms.target_device", lambda: device)
     monkeypatch.setattr(f"{CUDNN}.check_cudnn_version", lambda: 91200)
     config, inputs = BUILT_IN["vit"]  # Of an odd length.
     vit = as_network(config, precision=precision, layers="native")

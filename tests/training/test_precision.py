@@ -10,11 +10,12 @@ from flax import linen, nnx
 
 from adareg.errors import InputError
 from adareg.heldout.last_layers import LastLayers
+from adareg.jaxprs import equations
 from adareg.methods import METHODS
 from adareg.networks import as_network
 from adareg.tasks import Classification
 from adareg.training import Examples, Trainer
-from tests.built_in import BUILT_IN, KEY, equations, random_variables, training_results
+from tests.built_in import BUILT_IN, KEY, random_variables, training_results
 from tests.examples import blobs
 from tests.networks import LinenNet, NNXNet
 

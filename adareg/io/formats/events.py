@@ -1,11 +1,12 @@
 """Turns sequences into a table with a row for each event."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from adareg.errors import InputError, counted
+from adareg.errors import DataWarning, InputError, counted
 from adareg.io import limits
 from adareg.io.formats.number_lines import is_whole
 from adareg.io.formats.pickles import numbers
@@ -40,6 +41,13 @@ def event_source(
         columns[MARK] = marks.astype(np.int64)
     if empty := int((lengths == 0).sum()):
         notes = [*notes, f"Left out {counted(empty, 'sequence')} without events."]
+    if (falls := (np.diff(columns[TIME]) < 0) & (np.diff(sequences) == 0)).any():
+        warnings.warn(
+            f"{place(sequences[falls.argmax()])}: the times fall, so the events get sorted. "
+            "If these are the gaps between events, store their running sum.",
+            DataWarning,
+            stacklevel=2,
+        )
     kinds = {SEQUENCE: "id", TIME: "number", MARK: "category"}
     table = request.table(file_format, columns, len(times), kinds, notes, part=part)
     return Source(table, target=None if marks is None else MARK, task="events")

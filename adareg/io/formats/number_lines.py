@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from adareg.errors import InputError, counted, shown
 from adareg.io.tables.numbers import PLAIN
@@ -52,6 +50,9 @@ def is_whole(values: np.ndarray) -> np.ndarray:
 
 def parse_lines(text: str, name: str) -> NumberLines:
     """Numbers are separated by white space. Arrow does in a second what Python does in ten."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     rows = pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten()
     rows = pc.utf8_trim_whitespace(rows)

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -14,11 +14,12 @@ from adareg.config import ReadOptions
 from adareg.errors import InputError, listed
 from adareg.io.formats.decoding import Encoded, decode_images
 from adareg.io.formats.request import choose_part
-from adareg.io.formats.tfds_records import StoredExamples, prepared_builder
+from adareg.io.formats.tfds_records import StoredExamples, prepared_builder, working_packages
 from adareg.io.limits import check_columns
 from adareg.io.refusals import refusing
 from adareg.io.sources import Source
 from adareg.io.tables import Table
+from adareg.io.tables.strings import TEXT
 from adareg.io.tables.table import Grid
 
 ID_FEATURES = ("id", "idx", "file_name", "image/filename")
@@ -53,7 +54,8 @@ def read(name: str, set_name: str, part: str | None, options: ReadOptions) -> So
         if key not in pictures:
             cells |= _columns(key, features[key], stored[key])
     check_columns(len(cells), name)
-    if is_unlabelled := cells[target].isna().all():
+    # TFDS hides the targets of a test part as -1, even where they are floats, as in STS-B.
+    if is_unlabelled := cells[target].isna().all() or cells[target].eq(-1).all():
         del cells[target]
 
     layout: dict[str, Any] = {"format": "tfds", "part": part}
@@ -88,9 +90,14 @@ def read(name: str, set_name: str, part: str | None, options: ReadOptions) -> So
     )
 
 
-def _reading(name: str) -> AbstractContextManager[None]:
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
     # TFDS has no error type for damaged files.
-    return refusing(f"{name} cannot be read", "Delete its folder and prepare it again.", Exception)
+    damaged = refusing(
+        f"{name} cannot be read", "Delete its folder and prepare it again.", Exception
+    )
+    with damaged, working_packages(name):
+        yield
 
 
 def _flattened(features: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -190,4 +197,4 @@ def _columns(key: str, feature: Any, stored: list[list[Any]]) -> dict[str, pd.Se
         names = feature.names if feature.num_classes else []
         # TFDS writes -1 for no label.
         values = [None if v in (None, -1) else names[v] if names else str(v) for v in values]
-    return {key: pd.Series(values, dtype="str")}
+    return {key: pd.Series(values, dtype=TEXT)}

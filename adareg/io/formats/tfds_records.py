@@ -40,7 +40,8 @@ def prepared_builder(name: str, data_dir: str | None) -> Any:
     where = f" --data_dir {homes[0]}" if homes[0] else ""
     fix = f"Run `tfds build {name}{where}` with TensorFlow installed and a network."
     # Each set runs its own code, and some of it needs TensorFlow.
-    with refusing(f"tfds:{name} cannot be prepared here", fix, Exception):
+    with refusing(f"tfds:{name} cannot be prepared here", fix, Exception), working_packages(name):
+        _keep_tensorflow_off_the_gpu()
         try:
             builder = tfds.builder(name, data_dir=homes[0], file_format="array_record")
         except tfds.core.DatasetNotFoundError:
@@ -52,6 +53,37 @@ def prepared_builder(name: str, data_dir: str | None) -> Any:
             config = tfds.download.DownloadConfig(try_download_gcs=False)
             builder.download_and_prepare(download_config=config)
     return builder
+
+
+@contextlib.contextmanager
+def working_packages(name: str) -> Iterator[None]:
+    """TFDS imports its dependencies late, so their faults would look like those of the data."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        is_protobufs = type(error).__name__ == "VersionError"
+        if not is_protobufs and not isinstance(error, ImportError):
+            raise
+        fix = (
+            "Run `pip install 'tensorflow-metadata<1.18'`, or upgrade protobuf"
+            if is_protobufs
+            else "Install or upgrade that package"
+        )
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"A package that TFDS needs for {name} does not load ({cause}). "
+            f"{fix}, and restart Python. The data need no change."
+        ) from None
+
+
+def _keep_tensorflow_off_the_gpu() -> None:
+    """It would reserve the memory that JAX needs. Once it has started, it cannot be told."""
+    with contextlib.suppress(ImportError, RuntimeError):
+        import tensorflow as tf
+
+        tf.config.set_visible_devices([], "GPU")
 
 
 class StoredExamples:

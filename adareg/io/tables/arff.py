@@ -11,6 +11,7 @@ import pandas as pd
 from adareg.errors import InputError, counted, listed, shown
 from adareg.io.limits import check_bytes, check_columns
 from adareg.io.tables.names import unique_names
+from adareg.io.tables.strings import TEXT
 from adareg.io.tables.table import Grid
 
 START = re.compile(r"(?i)(?:\s|%[^\r\n]*+)*+@relation\s")
@@ -177,7 +178,7 @@ def _sparse(line: str, attributes: list[Attribute]) -> list[str | None]:
 def _column(
     attribute: Attribute, written: tuple[str | None, ...], name: str, places: list[int]
 ) -> pd.Series:
-    cells = pd.Series(written, dtype="str")
+    cells = pd.Series(written, dtype=TEXT)
     if attribute.type == "string":
         return cells
     values: pd.Series

@@ -4,8 +4,6 @@ import codecs
 import math
 import re
 
-from charset_normalizer import from_bytes
-
 from adareg.errors import InputError
 
 # A small table fits too many encodings for a longer list to be told apart.
@@ -30,6 +28,8 @@ def decode(content: bytes, encoding: str | None, name: str) -> tuple[str, str]:
 
 
 def detect_encoding(content: bytes, name: str) -> str:
+    from charset_normalizer import from_bytes
+
     # Tables look nothing like prose, so any threshold would overrule even a byte-order mark.
     matches = from_bytes(
         content, cp_isolation=DETECTED_ENCODINGS, threshold=math.inf, preemptive_behaviour=False

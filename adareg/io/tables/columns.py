@@ -11,6 +11,7 @@ from adareg.config import ReadOptions
 from adareg.io.tables import spelling
 from adareg.io.tables.dates import parse_dates
 from adareg.io.tables.numbers import Numbers, parse_numbers
+from adareg.io.tables.strings import TEXT, contains
 
 SCREENED_CELLS = 200
 
@@ -47,7 +48,7 @@ class WrittenColumn:
     def __init__(self, cells: pd.Series, options: ReadOptions, exact: bool = False) -> None:
         self.options, self.exact = options, exact
         self.codes, distinct = pd.factorize(cells.fillna(""))
-        self.distinct = spelling.tidy(pd.Series(distinct, dtype="str"))
+        self.distinct = spelling.tidy(pd.Series(distinct, dtype=TEXT))
         self.counts = np.bincount(self.codes, minlength=len(distinct))
         markers = [marker.strip() for marker in options.missing or ()]
         blanks = [""] if exact else spelling.ALWAYS_MISSING
@@ -77,7 +78,7 @@ class WrittenColumn:
         """A quick look that spares parsing whole columns of words."""
         sample = self.distinct[self.filled].iloc[:SCREENED_CELLS]
         pattern = r"\p{Nd}" if kind == "number" else r"[0-9].*[-/.年 a-zA-Z].*[0-9]|[a-z].*[0-9]{4}"
-        return bool((sample.str.contains(pattern) & (sample.str.len() < 60)).any())
+        return bool((contains(sample, pattern) & (sample.str.len() < 60)).any())
 
     def only_style(self, kind: str) -> str | None:
         """The one decimal mark or date order that fits every cell, if there is just one."""
@@ -125,4 +126,4 @@ def make_column(cells: Any, options: ReadOptions, exact: bool) -> StoredColumn |
         return StoredColumn(cells, "date", options)
     if not isinstance(cells.dtype, pd.StringDtype):
         cells = [spelling.cell_text(cell, options.decimal) for cell in cells.astype(object)]
-    return WrittenColumn(pd.Series(cells, dtype="str"), options, exact)
+    return WrittenColumn(pd.Series(cells, dtype=TEXT), options, exact)

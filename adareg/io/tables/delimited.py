@@ -17,6 +17,7 @@ from adareg.io.tables.formulas import restore_formulas
 from adareg.io.tables.header import Record
 from adareg.io.tables.records import RaggedRowError, build_grid
 from adareg.io.tables.separators import detect_separator
+from adareg.io.tables.strings import TEXT
 from adareg.io.tables.table import Grid
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
@@ -79,7 +80,7 @@ def read_delimited(text: str, name: str, options: ReadOptions, default_separator
         separator = separator or detect_separator(text, default_separator)
         grid, quoting = split(Splitter(text, name, separator, skipped), options)
     if separator in ",;" and "'" in text:
-        names = restore_formulas(pd.Series(list(grid.cells), dtype="str"))
+        names = restore_formulas(pd.Series(list(grid.cells), dtype=TEXT))
         if not names.is_unique:
             names = pd.Series(list(grid.cells))
         grid.cells = dict(zip(names, map(restore_formulas, grid.cells.values()), strict=True))

@@ -11,6 +11,7 @@ from adareg.config import ReadOptions
 from adareg.errors import InputError
 from adareg.io.limits import check_columns
 from adareg.io.tables.spelling import Speller
+from adareg.io.tables.strings import TEXT
 from adareg.io.tables.table import Grid
 
 
@@ -35,7 +36,7 @@ def read_json_lines(text: str, name: str, options: ReadOptions) -> Grid:
     if not columns:
         raise InputError(f"{name} is empty. Export the table again.")
     series = {
-        encodable(key): pd.Series(cells + [""] * (len(places) - len(cells)), dtype="str")
+        encodable(key): pd.Series(cells + [""] * (len(places) - len(cells)), dtype=TEXT)
         for key, cells in columns.items()
     }
     return Grid(series, places, word, {"format": "jsonl"}, stored_fractions=spell.fractions)

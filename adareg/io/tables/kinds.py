@@ -7,6 +7,7 @@ import pandas as pd
 
 from adareg.io.tables.columns import StoredColumn, WrittenColumn
 from adareg.io.tables.numbers import CURRENCY
+from adareg.io.tables.strings import TEXT
 
 ID_WORDS = {"id", "uuid", "guid", "uid", "qid", "pid", "idx", "identifier"}
 CODE_WORDS = {"zip", "zipcode", "postcode", "postal"}
@@ -39,7 +40,7 @@ def are_codes(column: WrittenColumn, readable: np.ndarray) -> bool:
         padded = cells.str.match("0[0-9]").any() and cells.str.len().max() > 2
         if padded or cells.str.fullmatch("[0-9]{17,}").all():
             return True
-    units = pd.Series(pd.unique(column.numbers.units[readable]), dtype="str")
+    units = pd.Series(pd.unique(column.numbers.units[readable]), dtype=TEXT)
     units = units[units != ""]
     if len(units) > 1 and not units.str.fullmatch(f"{CURRENCY}|%").all():
         return True

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
+
+from adareg.io.tables.strings import TEXT
 
 PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 CURRENCY = (
@@ -27,6 +27,9 @@ class Numbers:
 
 
 def parse_numbers(cells: pd.Series) -> Numbers:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     if cells.str.fullmatch(PLAIN).all():
         point = to_floats(cells)
         comma = with_decimal(cells.str.lstrip("+-"), ",") * np.sign(point)
@@ -34,7 +37,7 @@ def parse_numbers(cells: pd.Series) -> Numbers:
     # NFKC turns full-width digits into ASCII ones.
     text = pc.utf8_normalize(pa.array(cells, pa.large_string()), "NFKC")
     text = pc.replace_substring(pc.replace_substring(text, "\u2019", "'"), "\u2212", "-")
-    parts = extract(pd.Series(text, dtype="str").str.replace("\u2013", "-"), DECORATED)
+    parts = extract(pd.Series(text, dtype=TEXT).str.replace("\u2013", "-"), DECORATED)
     bracketed = (parts["open"] == "(") | (parts["inner"] == "(")
     minus = (parts["sign"] == "-") | (parts["inner"] == "-") | (parts["trailing"] == "-")
     sign = np.where(bracketed == (parts["close"] == ")"), 1 - 2.0 * (bracketed | minus), np.nan)
@@ -59,6 +62,9 @@ def with_decimal(digits: pd.Series, mark: str) -> np.ndarray:
 
 
 def to_floats(cells: pd.Series) -> np.ndarray:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     # Arrow rounds correctly, where pandas.to_numeric can be off in the last digit.
     text = pa.array(cells.str.lstrip("+"), pa.large_string())
     values = pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False)
@@ -67,8 +73,11 @@ def to_floats(cells: pd.Series) -> np.ndarray:
 
 def extract(cells: pd.Series, pattern: str) -> dict[str, pd.Series]:
     """The named groups, empty where there is no match. Far faster than `Series.str.extract`."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     groups = pc.extract_regex(pa.array(cells, pa.large_string()), pattern)
     return {
-        field.name: pd.Series(pc.struct_field(groups, field.name).fill_null(""), dtype="str")
+        field.name: pd.Series(pc.struct_field(groups, field.name).fill_null(""), dtype=TEXT)
         for field in groups.type
     }

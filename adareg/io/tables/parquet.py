@@ -1,8 +1,6 @@
 """Reads Parquet."""
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from adareg.io.limits import check_bytes, check_columns
 from adareg.io.refusals import refusing
@@ -11,6 +9,9 @@ from adareg.io.tables.table import Grid
 
 
 def read_parquet(content: bytes, name: str) -> Grid:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
     problem = f"{name} is not a readable Parquet file"
     with refusing(problem, "Export it again.", pa.ArrowException, OSError):
         file = pq.ParquetFile(pa.BufferReader(content))

@@ -7,7 +7,6 @@ from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from adareg.config import ReadOptions
 from adareg.errors import InputError, counted, shown
@@ -16,6 +15,7 @@ from adareg.io.tables.header import Record, extent, find_start, is_units_row
 from adareg.io.tables.names import unique_names
 from adareg.io.tables.numbers import parse_numbers
 from adareg.io.tables.spelling import tidy_text
+from adareg.io.tables.strings import TEXT
 from adareg.io.tables.table import Grid
 
 HEAD_RECORDS = 200
@@ -105,12 +105,14 @@ def without_blanks(records: Iterable[Record], skipped: list[int]) -> Iterator[Re
 
 
 def to_columns(rows: Iterator[list[str]], width: int) -> list[pd.Series]:
+    import pyarrow as pa
+
     # Block by block, because Python strings take many times the memory of Arrow's. And flat,
     # because a list for each row would keep the garbage collector busy.
     blocks, size = [], max(200, CELLS_PER_BLOCK // width)
     while block := list(chain.from_iterable(islice(rows, size))):
         blocks.append([pa.array(block[i::width], pa.large_string()) for i in range(width)])
-    return [pd.Series(pa.chunked_array(parts), dtype="str") for parts in zip(*blocks, strict=True)]
+    return [pd.Series(pa.chunked_array(parts), dtype=TEXT) for parts in zip(*blocks, strict=True)]
 
 
 def ends_with_totals(columns: list[pd.Series]) -> bool:

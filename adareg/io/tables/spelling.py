@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from adareg.io.tables.strings import contains
+
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 # Nobody means these as labels.
 ALWAYS_MISSING = ("", "NaN", "nan", "<NA>", "NaT", "\\N", *SPREADSHEET_ERRORS)
@@ -61,7 +63,7 @@ class Speller:
 
 def tidy(cells: pd.Series) -> pd.Series:
     """Removes differences that cannot be seen."""
-    foreign = ~cells.str.isascii()
+    foreign = contains(cells, r"[^\x00-\x7f]")
     if foreign.any():
         cells = cells.copy()
         cells[foreign] = [tidy_text(cell) for cell in cells[foreign]]

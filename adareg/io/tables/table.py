@@ -20,6 +20,7 @@ from adareg.io.tables import kinds, spelling
 from adareg.io.tables.columns import StoredColumn, WrittenColumn, make_column
 from adareg.io.tables.parsing import Parsed, UnclearCellError, parse_column
 from adareg.io.tables.remarks import describe_parsed, remarks_on_labels
+from adareg.io.tables.strings import TEXT
 
 
 @dataclass(frozen=True)
@@ -239,7 +240,7 @@ class Table:
         if isinstance(column, StoredColumn):
             if column.kind == kind or np.isnan(column.values).all():
                 return Parsed(column.values)
-            column = WrittenColumn(pd.Series(column.labels(), dtype="str"), self._options)
+            column = WrittenColumn(pd.Series(column.labels(), dtype=TEXT), self._options)
         return parse_column(column, name, kind, lambda: self._break_tie(column, kind, style))
 
     def _parse_if_clear(self, name: str, kind: str) -> Parsed | None:

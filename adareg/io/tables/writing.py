@@ -7,11 +7,12 @@ import pandas as pd
 from adareg.files import write_bytes
 from adareg.io.tables.formulas import escape_formulas
 from adareg.io.tables.spelling import cell_text
+from adareg.io.tables.strings import TEXT
 
 
 def write_csv(path: str | Path, frame: pd.DataFrame, separator: str = ",") -> None:
     """Writes atomically, without the index. `read_table` gives the same cells back."""
-    header = without_formulas(pd.Series(map(str, frame.columns), dtype="str")).tolist()
+    header = without_formulas(pd.Series(map(str, frame.columns), dtype=TEXT)).tolist()
     columns = (without_formulas(cells) for _, cells in frame.reset_index(drop=True).items())
     guarded = pd.DataFrame(dict(enumerate(columns)))  # By position, since names may repeat.
     text = guarded.to_csv(sep=separator, header=header, index=False, lineterminator="\r\n")
@@ -23,5 +24,5 @@ def without_formulas(cells: pd.Series) -> pd.Series:
     if cells.dtype.kind in "biufM":
         return cells
     if not isinstance(cells.dtype, pd.StringDtype):
-        cells = pd.Series(map(cell_text, cells.astype(object)), dtype="str")
-    return escape_formulas(cells.fillna("").astype("str"))
+        cells = pd.Series(map(cell_text, cells.astype(object)), dtype=TEXT)
+    return escape_formulas(cells.fillna("").astype(TEXT))

@@ -7,8 +7,6 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
 from adareg.errors import InputError
 
@@ -66,6 +64,8 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def read_tensors(folder: Path) -> dict[str, np.ndarray]:
+    import safetensors.numpy
+
     if (folder / SINGLE_FILE).exists():
         files = [SINGLE_FILE]
     else:

@@ -10,6 +10,7 @@ import pandas as pd
 from adareg.config import ColumnOptions
 from adareg.errors import InputError, counted, listed, shown
 from adareg.io import Table, find_column
+from adareg.io.tables.strings import TEXT
 from adareg.pipeline.labelling import matching
 from adareg.tasks.detection import minus_one_means_unlabelled
 from adareg.tasks.labels import usual_targets
@@ -106,7 +107,7 @@ def _from_lines(
     stacked, origins = table.stacked([label], column)
     lines = origins[:, 0]
     voters = pd.Series(
-        table.words(annotator)[lines] if annotator else [None] * len(lines), dtype="str"
+        table.words(annotator)[lines] if annotator else [None] * len(lines), dtype=TEXT
     )
     annotators, names = pd.factorize(voters.fillna(UNNAMED), sort=True)
     # Votes without a name may come from anyone, so none of them repeats another.

@@ -47,6 +47,11 @@ class EventLog:
     def has_few_sequences(self) -> bool:
         return len(np.unique(self.sequences[self.scored])) < MIN_GROUPS
 
+    def count_falls(self) -> int:
+        """How often an event is written before one that precedes it."""
+        is_same = np.diff(self.sequences[self.order]) == 0
+        return int(np.sum(is_same & (np.diff(self.order) < 0)))
+
     def stretch_length(self, given: int | None) -> int:
         """A few long sequences are cut, so that there is enough to split."""
         shorter = int(np.clip(len(self.scored) // 40, 16, MAX_EVENTS))

@@ -6,10 +6,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from adareg.errors import InputError
+
+FOR_THE_COMMAND = ("typer", "platformdirs", "pyarrow", "safetensors", "matplotlib", "jinja2")
 
 
 class Cost(NamedTuple):
@@ -23,6 +26,8 @@ def measured(*arguments: str | Path, environment: Mapping[str, str] | None = Non
 
     Linux counts a child's peak from its parent's, so the caller must itself have stayed smaller.
     """
+    for package in (each for each in FOR_THE_COMMAND if not find_spec(each)):
+        raise ModuleNotFoundError(name=package)
     start = time.perf_counter()
     with subprocess.Popen(
         [sys.executable, "-m", "adareg", *arguments],

@@ -9,7 +9,9 @@ import numpy as np
 from adareg.batching import Sequences, Timelines, as_batcher
 from adareg.config import ReadOptions
 from adareg.domains.graphs import GraphEncoder
+from adareg.errors import InputError
 from adareg.io.opening import open_source
+from adareg.io.sources import GraphSet
 from adareg.models import BertConfig, CNNConfig, GraphNetworkConfig, MLPConfig, THPConfig
 from adareg.models.resnet import RESNETS
 from adareg.tasks import Classification, Events, Task
@@ -59,15 +61,18 @@ def resnet() -> Workload:
 
 
 def gin() -> Workload:
-    graphs = open_source(public_data("tu/PROTEINS.zip"), ReadOptions()).graphs
+    try:
+        name, graphs = "PROTEINS", open_source(public_data("tu/PROTEINS.zip"), ReadOptions()).graphs
+    except (InputError, ModuleNotFoundError):
+        name, graphs = "random graphs of the size of PROTEINS", _random_graphs(1113, 39)
     assert graphs is not None
     count = len(graphs.node_counts)
     encoder = GraphEncoder.fit(graphs, np.arange(count))
     config = GraphNetworkConfig("gin", encoder.width, 2, mean_nodes=encoder.mean_nodes)
-    examples = Examples(encoder.transform(graphs, "PROTEINS"), _labels(count, 2))
+    examples = Examples(encoder.transform(graphs, name), _labels(count, 2))
     variants = ("edge list", "sparse matrix")
     return Workload(
-        "GIN on PROTEINS", config, Classification(2), examples, 32, "graphs.GIN", variants, 2.0
+        f"GIN on {name}", config, Classification(2), examples, 32, "graphs.GIN", variants, 2.0
     )
 
 
@@ -103,6 +108,13 @@ def _of_images(title: str, config: Any, shape: tuple[int, ...], peer: str) -> Wo
     examples = Examples(np.random.default_rng(0).random(shape, np.float32), _labels(shape[0], 10))
     layouts = ("channels last", "contiguous")
     return Workload(title, config, Classification(10), examples, 128, peer, layouts)
+
+
+def _random_graphs(count: int, mean_nodes: int) -> GraphSet:
+    rng = np.random.default_rng(0)
+    nodes = 4 + rng.geometric(1 / (mean_nodes - 4), count)
+    edges = rng.integers(0, nodes.repeat(4 * nodes)[:, None], (4 * nodes.sum(), 2))
+    return GraphSet(nodes, 4 * nodes, edges, _labels(nodes.sum(), 3))
 
 
 def _labels(count: int, classes: int) -> np.ndarray:

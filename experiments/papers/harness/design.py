@@ -1,6 +1,6 @@
 """The typed settings of an experiment."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
@@ -36,7 +36,7 @@ class Method:
     """A line of a table. The validation rows choose from its grid."""
 
     label: str
-    method: str | None  # None trains only the held-out folds.
+    method: Any  # As for `adareg.fit`. None trains only the held-out folds.
     gamma: Grid = ()
     b: Grid = ()
     mu: Grid = ()
@@ -73,11 +73,14 @@ class Design:
     """An experiment at one size."""
 
     setups: tuple[Setup, ...]
-    notes: tuple[str, ...]  # At the paper's size our assumptions, and otherwise the substitutions.
+    # At the paper's size our assumptions, and otherwise the substitutions.
+    notes: tuple[str, ...] = ()
 
-    def cases(self) -> Iterator[Case]:
+    def cases(self, seeds: Sequence[int] = ()) -> Iterator[Case]:
+        """With these `seeds`, or by default with each set-up's own."""
         for setup in self.setups:
-            for seed, noise, method in product(range(setup.seeds), setup.noises, setup.methods):
+            own = seeds or range(setup.seeds)
+            for seed, noise, method in product(own, setup.noises, setup.methods):
                 yield Case(setup, method, noise, seed)
 
 

@@ -2,18 +2,24 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from experiments.intervals import margin
 from experiments.papers.harness.tables import Published, by_run
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+else:  # A machine that only trains may lack matplotlib.
+    Axes = Figure = Any
+
 
 def panels(count: int, across: int = 3, **shared: Any) -> tuple[Figure, list[Axes]]:
+    from matplotlib.figure import Figure
+
     columns = min(count, across)
     rows = math.ceil(count / columns)
     figure = Figure((max(3.9 * columns, 5), 3.1 * rows), layout="constrained")
@@ -79,5 +85,17 @@ def against_noise(
         axes.set(
             xlabel="share of wrong labels" if is_class else "skewness of the noise", ylabel=label
         )
+    legend(figure)
+    return figure
+
+
+def learning_curves(results: pd.DataFrame) -> Figure:
+    """The validation loss of each method's chosen candidate, in its first run."""
+    figure, each_setup = per_setup(results)
+    for axes, own in each_setup:
+        for method, curves in own.groupby("method", sort=False)["curves"].first().items():
+            losses = next(each for each in curves if each["chosen"])["validation_loss"]
+            axes.plot(np.arange(1, len(losses) + 1), losses, label=method)
+        axes.set(xlabel="epoch", ylabel="validation loss")
     legend(figure)
     return figure

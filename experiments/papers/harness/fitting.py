@@ -13,6 +13,7 @@ from adareg.io.sources import SEQUENCE
 from adareg.tasks.events.timeline import MAX_EVENTS
 from experiments.papers.harness import optimisers
 from experiments.papers.harness.design import Case
+from experiments.papers.harness.measures import curves
 from experiments.papers.harness.problems import VALIDATION_SHARE, Problem, problem
 
 # The papers average no weights, stop no candidate for its rivals, and blend no auxiliaries.
@@ -44,6 +45,7 @@ def run(case: Case, scratch: Path | None) -> dict[str, Any]:
         metrics = finished.metrics
         results |= metrics["test"] | {"score": metrics["test"][case.setup.data.metric]}
         results |= {"chosen": metrics["settings"], "search": metrics["search"]}
+        results["curves"] = curves(finished)
     return results | (case.setup.measure(finished, own) if case.setup.measure else {})
 
 

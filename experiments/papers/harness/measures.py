@@ -31,5 +31,18 @@ def learning_paths(run: adareg.Run) -> list[list[float]]:
     return [_rounded([logs[name] for logs in history]) for name in names]
 
 
+def curves(run: adareg.Run) -> list[dict[str, Any]]:
+    """For each candidate of the search, its figures by epoch."""
+    return [
+        {"chosen": entry["chosen"], "settings": entry["settings"]}
+        | {
+            name: _rounded([logs[name] for logs in history])
+            for name in (history[0] if history else ())
+            if not name.startswith("row ")
+        }
+        for entry, history in zip(run.metrics["search"], run.history, strict=True)
+    ]
+
+
 def _rounded(values: Any) -> list[float]:
     return [float(f"{value:.4g}") for value in values]

@@ -85,6 +85,10 @@ def noisy(targets: np.ndarray, classes: int, level: float, seed: int) -> np.ndar
     return targets + stats.skewnorm(level, scale=targets.std()).rvs(len(targets), rng)
 
 
-@lru_cache(1)
 def loaded(data: DataSet) -> Parts:
-    return data.load()
+    return _loaded(data.load)
+
+
+@lru_cache(1)
+def _loaded(load: Callable[[], Parts]) -> Parts:
+    return load()

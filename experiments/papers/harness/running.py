@@ -1,45 +1,71 @@
-"""Runs the cases of an experiment that are not yet done, and then reports on all."""
+"""Runs the cases of an experiment that are not yet done, and gathers those of several jobs."""
 
 import shutil
 import sys
 import warnings
-from importlib import import_module
+from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 
 import jax
 
 from adareg.cli.allocator import keep_freed_memory
 from adareg.errors import DataWarning, InputError
-from adareg.files import require_room_for
+from adareg.files import require_room_for, write_bytes
 from experiments.papers.harness import fitting, store
-from experiments.papers.harness.design import Case, Design
+from experiments.papers.harness.design import Case
 from experiments.papers.harness.problems import DataSet, loaded
+from experiments.papers.harness.selection import Selection
 from experiments.papers.harness.writing import write_report
 
+FOR_RUN_FOLDERS = ("filelock", "jinja2", "matplotlib", "pyarrow", "safetensors")
 
-def run_experiment(name: str, size: str, folder: Path) -> None:
+
+def run_experiment(selection: Selection, folder: Path, shard: str | None = None) -> None:
     """Set-ups whose data is missing are left out of the report, and are then an error."""
     require_room_for(folder)
     keep_freed_memory()
-    experiment = import_module(f"experiments.papers.{name}")
-    design: Design = experiment.SIZES[size]
-    wanted, done = list(design.cases()), []
+    wanted, done = selection.cases if shard is None else selection.shard(shard), []
+    with_checkpoints = selection.size == "paper" and all(map(find_spec, FOR_RUN_FOLDERS))
     missing: dict[str, str] = {}
     last: Case | None = None
     for number, case in enumerate(wanted, 1):
-        data = case.setup.data
         if not store.path_of(case, folder).exists():
-            if not _is_at_hand(data, missing):
+            if not _is_at_hand(case.setup.data, missing):
                 continue
             if last and last.setup.training != case.setup.training:
                 jax.clear_caches()  # With every program kept, compilation runs out of memory.
             print(f"{number} of {len(wanted)}: {_title(case)}", file=sys.stderr, flush=True)
-            _run(last := case, folder, with_checkpoints=size == "paper")
+            _run(last := case, folder, with_checkpoints)
         done.append(case)
-    if done:
-        print(write_report(name, size, experiment, done, [*missing.values()], folder))
+    if shard is not None or not find_spec("matplotlib"):
+        print(f"{len(done)} runs are in {folder}. The command `gather` writes the report.")
+    elif done:
+        print(write_report(selection, done, [*missing.values()], folder))
     if missing:
         raise InputError(f"No data for {', '.join(missing)}. Add it, and repeat the command.")
+
+
+def gather(selection: Selection, folder: Path, others: Sequence[Path], partly: bool) -> None:
+    """Copies the runs of the `others` into `folder`, and reports on all. It trains nothing."""
+    require_room_for(folder)
+    for other in (each for each in others if not (each / "runs").is_dir()):
+        raise InputError(f"{other} holds no runs. Give the --out folders of the jobs.")
+    done, absent = [], []
+    for case in selection.cases:
+        path = store.path_of(case, folder)
+        copies = [found for each in others if (found := store.path_of(case, each)).exists()]
+        if copies and not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_bytes(path, copies[0].read_bytes())
+        (done if path.exists() else absent).append(case)
+    count = f"{len(absent)} of {len(selection.cases)} runs are missing"
+    if absent and not (partly and done):
+        raise InputError(
+            f"{count}, such as {_title(absent[0])}. Give the --size, --set and --seed of the jobs, "
+            "and run those that have not finished. --partly reports on the others."
+        )
+    print(write_report(selection, done, [f"{count}."] * bool(absent), folder))
 
 
 def _is_at_hand(data: DataSet, missing: dict[str, str]) -> bool:
@@ -47,7 +73,7 @@ def _is_at_hand(data: DataSet, missing: dict[str, str]) -> bool:
     if data.name not in missing:
         try:
             loaded(data)
-        except InputError as error:
+        except (InputError, ModuleNotFoundError) as error:
             missing[data.name] = f"{data.name} is left out. {error}"
             print(missing[data.name], file=sys.stderr)
     return data.name not in missing

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import platform
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -15,9 +15,9 @@ import jax
 from adareg.errors import InputError
 from adareg.files import write_json
 from experiments.papers.harness.design import Case
+from experiments.papers.harness.identity import described
 
 PACKAGES = ("adareg", "jax", "jaxlib", "flax", "optax", "numpy")
-NO_SETTINGS = ("load", "parent")  # A function, and the bookkeeping of a Linen module.
 
 
 def settings_of(case: Case) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def settings_of(case: Case) -> dict[str, Any]:
         "noise": case.noise,
         "seed": case.seed,
     }
-    return json.loads(json.dumps(settings, default=_described))
+    return described(settings)
 
 
 def path_of(case: Case, folder: Path) -> Path:
@@ -62,7 +62,7 @@ def machine() -> dict[str, Any]:
         "cores": cores,
         "devices": f"{jax.device_count()} x {jax.devices()[0].device_kind}",
         "python": platform.python_version(),
-        **{name: metadata.version(name) for name in PACKAGES},
+        **{name: _version(name) for name in PACKAGES},
     }
 
 
@@ -73,8 +73,8 @@ def _processor() -> str:
     return next(names, platform.processor() or platform.machine())
 
 
-def _described(value: Any) -> Any:
-    if not is_dataclass(value):
-        return value.__name__
-    own = (each.name for each in fields(value) if each.name not in NO_SETTINGS)
-    return {"type": type(value).__name__} | {name: getattr(value, name) for name in own}
+def _version(package: str) -> str:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return "a clone"

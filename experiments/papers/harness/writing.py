@@ -3,15 +3,16 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from adareg.files import write_bytes, write_json
 from experiments.papers.harness import store
 from experiments.papers.harness.design import Case
+from experiments.papers.harness.figures import Figure, learning_curves
+from experiments.papers.harness.selection import Selection
+from experiments.papers.harness.tables import beside_paper
 
 NOTES = {"paper": "Our assumptions, where the paper is silent", "small": "Substitutions"}
 INTERVALS = (
@@ -26,24 +27,23 @@ class Report(NamedTuple):
 
 
 def write_report(
-    name: str,
-    size: str,
-    experiment: ModuleType,
-    cases: Sequence[Case],
-    omissions: Sequence[str],
-    folder: Path,
+    selection: Selection, cases: Sequence[Case], omissions: Sequence[str], folder: Path
 ) -> str:
     """Returns the page."""
+    name, size = selection.name, selection.size
     places = [place_of(case) for case in cases]
     records = [at | store.read(case, folder) for at, case in zip(places, cases, strict=True)]
-    notes = [*experiment.SIZES[size].notes, *omissions]
+    notes = [*selection.design.notes, *omissions]
     write_json(
         folder / f"{name}.json", {"name": name, "size": size, "notes": notes, "runs": records}
     )
     results = pd.DataFrame(at | each["results"] for at, each in zip(places, records, strict=True))
-    report: Report = experiment.report(results)
+    report: Report = (selection.report or _usual_report)(results)
+    if "curves" in results:
+        curves = learning_curves(results.dropna(subset="curves"))
+        report = report._replace(figures=report.figures | {"curves": curves})
 
-    lines = [f"# {name}, at {size} size", "", str(experiment.__doc__).strip(), "", INTERVALS]
+    lines = [f"# {name}, at {size} size", "", selection.description, "", INTERVALS]
     for title, table in report.tables.items():
         lines += ["", f"## {title}", "", *_markdown(table)]
     for word, figure in report.figures.items():
@@ -54,7 +54,7 @@ def write_report(
     lines += ["", f"## {NOTES.get(size, 'Notes')}", "", *(f"- {note}" for note in notes)]
     minutes = results.filter(like="_seconds").sum().sum() / 60
     lines += ["", "## Runs", "", f"{len(results)} runs took {minutes:.1f} minutes."]
-    lines += [f"{name}.json has the settings, seed and results of each.", ""]
+    lines += [f"{name}.json has the settings, seed, results and learning curves of each.", ""]
     lines += _markdown(pd.DataFrame(each["machine"] for each in records).drop_duplicates())
     page = "\n".join(lines) + "\n"
     write_bytes(folder / f"{name}.md", page.encode())
@@ -72,6 +72,10 @@ def place_of(case: Case) -> dict[str, Any]:
         "seed": case.seed,
         "fold": setup.data.fold,
     }
+
+
+def _usual_report(results: pd.DataFrame) -> Report:
+    return Report({"The test score": beside_paper(results, "score", {}, scale=1, digits=4)}, {})
 
 
 def _markdown(table: pd.DataFrame) -> list[str]:

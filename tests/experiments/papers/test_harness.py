@@ -12,12 +12,14 @@ from scipy import stats
 from scipy.special import log_softmax
 
 import adareg
+from experiments.papers import EXPERIMENTS
 from experiments.papers.harness import catalogue, fitting, store
 from experiments.papers.harness.design import PLAIN, Case, Design, Setup, Training, flooding
 from experiments.papers.harness.dropout_gap import Classifier, both_sides
 from experiments.papers.harness.optimisers import Optimiser, schedule
 from experiments.papers.harness.problems import DataSet, Part, noisy, problem
 from experiments.papers.harness.running import run_experiment
+from experiments.papers.harness.selection import Selection
 from experiments.papers.harness.tables import beside_paper, pooled
 from experiments.papers.harness.writing import Report
 from tests.examples import blobs
@@ -33,6 +35,7 @@ def experiment(monkeypatch):
     module.SIZES = dict.fromkeys(("small", "paper"), Design((SETUP,), ("A note.",)))
     module.report = lambda results: Report({"Table": beside_paper(results, "accuracy", {})}, {})
     monkeypatch.setitem(sys.modules, "experiments.papers.toy", module)
+    monkeypatch.setitem(EXPERIMENTS, "toy", "")
     monkeypatch.setattr("experiments.papers.harness.running.keep_freed_memory", lambda: None)
     return module
 
@@ -50,13 +53,13 @@ def test_an_interrupted_experiment_repeats_only_what_it_had_not_finished(
 
     monkeypatch.setattr(fitting, "run", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        run_experiment("toy", "small", tmp_path)
-    run_experiment("toy", "small", tmp_path)
+        run_experiment(Selection.of("toy", "small"), tmp_path)
+    run_experiment(Selection.of("toy", "small"), tmp_path)
     assert started == [0, 1, 1, 2]
 
     longer = replace(SETUP, training=replace(TRAINING, patience=1), seeds=1)
     experiment.SIZES["small"] = Design((longer,), ())
-    run_experiment("toy", "small", tmp_path)
+    run_experiment(Selection.of("toy", "small"), tmp_path)
     assert started == [0, 1, 1, 2, 0]
 
 
@@ -65,7 +68,7 @@ def test_missing_data_is_named_and_the_rest_is_reported(experiment, tmp_path, mo
     own = replace(SETUP, methods=flooding((0.1,), (0.5,), folds=2)[::3], seeds=1)
     experiment.SIZES["paper"] = Design((replace(SETUP, data=catalogue.SVHN), own), ())
     with pytest.raises(adareg.InputError, match="No data for SVHN"):
-        run_experiment("toy", "paper", tmp_path)
+        run_experiment(Selection.of("toy", "paper"), tmp_path)
     assert len(json.loads((tmp_path / "toy.json").read_text())["runs"]) == 2
     assert "ufldl.stanford.edu" in (tmp_path / "toy.md").read_text()
     assert all(path.is_file() for path in (tmp_path / "runs").iterdir())  # No checkpoint is left.

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from adareg.errors import InputError
+from adareg.errors import DataWarning, InputError
+from adareg.tasks.events.timeline import EventLog
 
 TIMES, MARKS = [[0.5, 1325476708.16], [3.0]], [[2, 1], [7]]
 TABLE = {"sequence": [0, 0, 1], "time": [0.5, 1325476708.16, 3.0], "mark": [2, 1, 7]}
@@ -100,18 +101,36 @@ def test_both_layouts_of_torch_save(read, tmp_path, zipped):
 
 
 def test_meta_tpp(read, tmp_path):
-    path, masks = tmp_path / "reddit.npz", np.tile([[1, 1], [1, 0]], (5, 1))
-    times, marks = np.tile([TIMES[0], [3, 0]], (5, 1)), np.tile([[2.0, 1], [7, 0]], (5, 1))
-    np.savez(path, times=times, marks=marks, masks=masks)
+    # It holds gaps, and each sequence's last one ends in no event.
+    path, masks = tmp_path / "reddit.npz", np.tile([[1, 1, 1], [1, 1, 0]], (5, 1))
+    gaps = np.tile([[*np.diff([0, *TIMES[0]]), 0.1], [3, 0.2, 0]], (5, 1))
+    np.savez(path, times=gaps, marks=np.tile([[2.0, 1, 1], [7, 1, 0]], (5, 1)), masks=masks)
     parts = {"": range(6), "@dev": [6, 7], "@test": [8, 9], "@all": range(10)}
     for part, numbers in parts.items():
         cells = read(f"{path}{part}").table.cells
         assert cells["sequence"].unique().tolist() == list(numbers)
         assert cells["time"].tolist() == TABLE["time"] * (len(numbers) // 2)
         assert cells["mark"].tolist() == TABLE["mark"] * (len(numbers) // 2)
-    assert "6 of 10" in read(path).table.notes[0]
-    np.savez(path, times=times, marks=masks, masks=masks)
+    assert "as gaps" in read(path).table.notes[0] and "6 of 10" in read(path).table.notes[1]
+    np.savez(path, times=gaps, marks=masks, masks=masks)
     assert read(path).target is None
+    np.savez(path, times=gaps - 1, masks=masks)
+    with pytest.raises(InputError, match="sequence 0: a gap is -"):
+        read(path)
+
+
+def test_meta_tpp_times_that_always_rise_are_moments(read, tmp_path):
+    times = np.random.default_rng(0).exponential(size=(5, 20)).cumsum(axis=1)
+    np.savez(tmp_path / "own.npz", times=times)
+    table = read(f"{tmp_path / 'own.npz'}@all").table
+    assert table.cells["time"].tolist() == times.ravel().tolist() and "moments" in table.notes[0]
+
+
+def test_falling_times_are_not_sorted_in_silence(read, tmp_path):
+    np.savez(tmp_path / "own.npz", arrival_times=np.array([[1.0, 2, 3], [4, 1, 2]]))
+    with pytest.warns(DataWarning, match="sequence 1: the times fall"):
+        table = read(tmp_path / "own.npz").table
+    assert EventLog.read(table, "sequence", "time").count_falls() == 1
 
 
 def test_a_plain_table(read, save):

@@ -2,6 +2,8 @@ import io
 import shutil
 import struct
 import sys
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -157,3 +159,42 @@ def test_a_table_is_prepared_on_first_use(read, tmp_path, monkeypatch, capsys):
 def test_unknown_sets(read, name, message):
     with pytest.raises(InputError, match=message):
         read(f"tfds:{name}")
+
+
+def test_hidden_float_targets_are_no_targets(read, tmp_path):
+    features = {"sentence1": F.Text(), "sentence2": F.Text(), "label": np.float32}
+    pairs = [{"sentence1": f"a {row}", "sentence2": "b"} for row in range(3)]
+    train = [pair | {"label": row - 1.0} for row, pair in enumerate(pairs)]
+    test = [pair | {"label": -1.0} for pair in pairs]
+    build(tmp_path, "similarity", features, {"train": train, "test": test})
+    assert read("tfds:similarity@test", data_dir=tmp_path).target is None
+    assert sorted(read("tfds:similarity", data_dir=tmp_path).table.values("label")) == [-1, 0, 1]
+
+
+def test_a_package_that_does_not_load_is_not_blamed_on_the_data(read, monkeypatch):
+    from google.protobuf.runtime_version import VersionError
+
+    def fail(*_, **__):
+        raise VersionError("gencode 6.31.1 runtime 5.29.6")
+
+    monkeypatch.setattr("tensorflow_datasets.core.read_only_builder.builder_from_files", fail)
+    with pytest.raises(InputError, match=r"runtime 5\.29\.6.*upgrade protobuf") as refusal:
+        read("tfds:mnist")
+    assert "Delete" not in str(refusal.value)
+
+
+def test_tensorflow_loses_the_gpu_before_it_prepares_a_set(read, monkeypatch):
+    hidden = []
+    config = SimpleNamespace(set_visible_devices=lambda *given: hidden.append(given))
+
+    def builder(*_, **__):
+        raise RuntimeError(f"hidden: {hidden}")
+
+    monkeypatch.setitem(sys.modules, "tensorflow", SimpleNamespace(config=config))
+    monkeypatch.setattr(tfds, "builder", builder)
+    monkeypatch.setattr(
+        "tensorflow_datasets.core.read_only_builder.builder_from_files",
+        Mock(side_effect=tfds.core.DatasetNotFoundError),
+    )
+    with pytest.raises(InputError, match=r"hidden: \[\(\[\], 'GPU'\)\]"):
+        read("tfds:mnist")
