@@ -1,8 +1,10 @@
-"""Writes settings.md from the declared settings, and api.md from the docstrings: `make docs`."""
+"""Writes the pages that derive from the settings, the docstrings and the tests: `make docs`."""
 
 import inspect
+import sys
 from collections.abc import Iterator
 from functools import cached_property
+from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, get_origin
@@ -34,6 +36,24 @@ API = """# Python API
 These names are public, and programs that use them keep working in later releases. Everything else
 may change.
 """
+TRANSFORMATIONS = """# Under JAX's transformations
+
+<!-- `make docs` writes this page from tests/transformations. -->
+
+Each cell of these tables is a test. "Right" means that the value, the gradient in the weights and
+any masks equal those of the same loss in plain `jax.numpy`, within rounding. "Refuses" means an
+`InputError` that names the cause and the fix.
+
+The first column of results covers every loss, both kinds of levels, `masked_mean` and `LevelTable`.
+The last four are `wordreg` with each solver, and like `run_with_masks` they include
+`dropout_sites`. The searches have no gradient: the masks are compared with brute force, and the
+noise estimate with a call outside any transformation. `cross_fit`, `HeldOut`, `fit` and `audit`
+run on the host, so call them outside your step.
+
+Where a batch is split by `pmap`, `shard_map` or `vmap`, give `wordreg` the `axis_name`. Without
+it, each device of a `pmap` searches for its own masks. `flood` reflects the mean of the losses
+that it is given, which on a shard is that shard's.
+"""
 CHAPTERS: dict[str, list[Any]] = {
     "The pipeline": ["fit", "audit", "load", "Run", "Method"],
     "Noise": ["estimate_noise", NoiseEstimate, Annotators, "posterior_loss"],
@@ -43,8 +63,8 @@ CHAPTERS: dict[str, list[Any]] = {
         *("classification_levels", "regression_levels", "LevelTable"),
     ],
     "Consistency": [
-        *("wordreg", WordReg, WordRegState, "dropout_sites", "run_with_masks", "worst_case_mask"),
-        *("kl_consistency", "squared_consistency"),
+        *("wordreg", WordReg, WordRegState, "dropout_sites", "run_with_masks"),
+        *("maskable_dropout", "worst_case_mask", "kl_consistency", "squared_consistency"),
     ],
     "scikit-learn": ["estimators.AdaRegClassifier", "estimators.AdaRegRegressor"],
     "Errors": ["InputError", "DataWarning"],
@@ -130,8 +150,17 @@ def _line(text: str) -> str:
     return " ".join(text.split())
 
 
-PAGES = {"settings.md": settings_page, "api.md": api_page}
+def transformations_page() -> str:
+    return TRANSFORMATIONS + import_module("tests.transformations.matrix").as_markdown() + "\n"
+
+
+PAGES = {
+    "settings.md": settings_page,
+    "api.md": api_page,
+    "transformations.md": transformations_page,
+}
 
 if __name__ == "__main__":
+    sys.path.append(str(Path(__file__).parents[1]))  # For the tests.
     for file, page in PAGES.items():
         Path(__file__).with_name(file).write_text(page(), encoding="utf-8")

@@ -26,6 +26,7 @@ MODULES = [
     "methods.base",
     "masks.dense",
     "dropout.regulariser",
+    "dropout.markers",
 ]
 
 

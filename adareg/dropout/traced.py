@@ -56,7 +56,9 @@ def layers_of(name: str, found: Found) -> list[str]:
 
 
 def _call(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    if sys.modules.get("flax") is None:  # Then the model cannot be one of Flax's, which is optional.
+    if (
+        sys.modules.get("flax") is None
+    ):  # Then the model cannot be one of Flax's, which is optional.
         return model(*args, **kwargs)
     from adareg.dropout.flax_layers import call_marked
 

@@ -65,8 +65,9 @@ def tidy(cells: pd.Series) -> pd.Series:
     """Removes differences that cannot be seen."""
     foreign = contains(cells, r"[^\x00-\x7f]")
     if foreign.any():
-        cells = cells.copy()
-        cells[foreign] = [tidy_text(cell) for cell in cells[foreign]]
+        values = cells.to_numpy(object, copy=True)
+        values[foreign] = [tidy_text(cell) for cell in values[foreign]]
+        cells = pd.Series(values, cells.index, cells.dtype)
     return cells.str.strip().str.rstrip("\0")
 
 
