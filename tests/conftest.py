@@ -59,6 +59,14 @@ def eight_devices(monkeypatch):
     monkeypatch.setattr(jax, "local_device_count", jax.device_count)
 
 
+@pytest.fixture
+def optimised():
+    """For tests that spend far longer running their programs than compiling them."""
+    jax.config.update("jax_disable_most_optimizations", False)
+    yield
+    jax.config.update("jax_disable_most_optimizations", True)
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     folder = os.environ.get("ADAREG_DATA", Path(__file__).parents[2] / "shared" / "data")

@@ -57,7 +57,8 @@ class LevelTable:
 
 
 def _find(table: LevelTable, ids: jax.Array) -> tuple[jax.Array, jax.Array]:
-    positions = jnp.searchsorted(table.sorted_ids, ids)
+    # Under `shard_map`, older releases of JAX search only an array that varies as the ids do.
+    positions = jnp.searchsorted(table.sorted_ids + jnp.zeros_like(ids, shape=()), ids)
     known = table.sorted_ids.at[positions].get(mode="clip") == ids
     beyond = len(table.levels)
     return table.levels.at[jnp.where(known, positions, beyond)].get(mode="fill"), known

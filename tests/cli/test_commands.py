@@ -145,6 +145,7 @@ def test_a_run_that_is_killed_or_runs_out_of_disk_resumes_to_the_same_weights(fo
         ("glue/SST-2/train.tsv", "label", 67349, "accuracy", 0.8),
     ],
 )
+@pytest.mark.usefixtures("optimised")
 def test_public_tables_as_they_are(command, shared_data, name, target, rows, metric, floor):
     data, quick = (
         shared_data / name,

@@ -26,7 +26,10 @@ def test_they_install_in_the_same_way():
     assert len(first_cells) == 4 and len(set(first_cells)) == 1
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+# .ci/check-colab runs the fourth.
+@pytest.mark.parametrize(
+    "path", [each for each in NOTEBOOKS if each.stem != "wrong_labels"], ids=lambda path: path.stem
+)
 def test_it_installs_the_project_runs_and_draws(path, wheel, tmp_path):
     # pip installs beside the tests' own environment, and not into it.
     pip = {"ADAREG_SOURCE": str(wheel), "PIP_TARGET": str(tmp_path / "pip"), "PIP_NO_DEPS": "1"}

@@ -51,11 +51,15 @@ def without_weights(monkeypatch, tmp_path):
     tokenizer = load_pretrained(str(tiny_bert(tmp_path)), 0).tokenizer
 
     def load(name, outputs, image_size):
-        if isinstance(CHECKPOINTS[name], BertConfig):
-            return Pretrained(CHECKPOINTS[name], {}, tokenizer)
-        return Pretrained(replace(CHECKPOINTS[name], image_size=image_size), {}, None)
+        # A Transformer's blocks are all alike, so one is traced, and counted for all.
+        config = replace(CHECKPOINTS[name], depth=1)
+        if isinstance(config, BertConfig):
+            return Pretrained(config, {}, tokenizer)
+        return Pretrained(replace(config, image_size=image_size), {}, None)
 
     monkeypatch.setattr(families, "load_pretrained", load)
+    for name, config in VITS.items():
+        monkeypatch.setitem(VITS, name, replace(config, depth=1))
 
 
 def program_of(setup, method):
@@ -71,7 +75,7 @@ def program_of(setup, method):
     return model, shape, consistency, method.solver, method.retrain, method.event_levels
 
 
-def trace(job, consistency):
+def trace(job, consistency, depth):
     trainer, examples = job.recipe.trainer, job.dataset.examples
     batcher = as_batcher(examples.inputs)
     trial = Trial(0, batcher.units(job.dataset.training_rows), job.dataset.validation_rows[:0])
@@ -86,7 +90,8 @@ def trace(job, consistency):
     assert logs.flooded_loss.shape == () and (after.method_states[0] is None) != (
         consistency == "wordreg"
     )
-    return sum(each.size for each in named_weights(after.variables.params).values())
+    weights = named_weights(after.variables.params).items()
+    return sum(each.size * (depth if "blocks/0/" in name else 1) for name, each in weights)
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
@@ -103,7 +108,8 @@ def test_every_setting_builds_and_traces(name):
             jax.eval_shape(lambda x, o=optimiser: o.update(x, o.init(x), x), np.ones(1))
             if (program := program_of(setup, method)) not in TRACED:
                 job = job_for(*own.data, **options | {"watch": (), "layers": "native"})
-                millions = trace(job, program[2]) / 1e6
+                depth = CHECKPOINTS[program[0]].depth if program[0] in CHECKPOINTS else 1
+                millions = trace(job, program[2], depth) / 1e6
                 assert millions == pytest.approx(MILLIONS.get(program[0], millions), rel=0.01)
                 TRACED.add(program)
 
