@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from adareg.noise import estimate_noise
     from adareg.pipeline.api import audit, fit
     from adareg.pipeline.run import Run, load
+    from adareg.review import Review
 
 __all__ = [
     "DataWarning",
@@ -36,6 +37,7 @@ __all__ = [
     "InputError",
     "LevelTable",
     "Method",
+    "Review",
     "Run",
     "adaflood",
     "audit",
@@ -70,6 +72,7 @@ _LAZY = {
     "Method": "methods",
     "audit": "pipeline.api",
     "fit": "pipeline.api",
+    "Review": "review",
     "Run": "pipeline.run",
     "load": "pipeline.run",
 }

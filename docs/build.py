@@ -17,6 +17,7 @@ from adareg.config.declaring import Group
 from adareg.config.groups import ClusterOptions
 from adareg.dropout import WordReg, WordRegState
 from adareg.noise import Annotators, NoiseEstimate
+from adareg.review import Progress
 
 SETTINGS = """# Settings
 
@@ -56,6 +57,7 @@ that it is given, which on a shard is that shard's.
 """
 CHAPTERS: dict[str, list[Any]] = {
     "The pipeline": ["fit", "audit", "load", "Run", "Method"],
+    "Reviewing": ["Review", Progress],
     "Noise": ["estimate_noise", NoiseEstimate, Annotators, "posterior_loss"],
     "Held-out predictions": ["cross_fit", "HeldOut"],
     "Flooding": [

@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 import tempfile
 from importlib import metadata
 from pathlib import Path
@@ -18,7 +19,7 @@ if metadata.version("jaxlib").startswith("0.10."):  # Later ones lack the flag.
 # The tests' processes share compiled code, in a folder that is not the user's own cache.
 if "PYTEST_XDIST_WORKER" not in os.environ:
     COMPILED = tempfile.TemporaryDirectory()
-    os.environ["JAX_COMPILATION_CACHE_DIR"] = COMPILED.name
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = os.environ.get("ADAREG_TESTS_CACHE", COMPILED.name)
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
 
 import jax
@@ -79,6 +80,19 @@ def fashion_mnist():
 
     existing(fashion_mnist.FOLDER, "needs Debian's dataset-fashion-mnist, or FASHION_MNIST")
     return fashion_mnist
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+    if path is None:
+        (pytest.fail if os.environ.get("ADAREG_REQUIRE_DATA") else pytest.skip)("needs Chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,6 +25,8 @@ DATA_HELP = (
     "tfds:NAME or openml:ID. Add @test for a part of it."
 )
 SPELLINGS_HELP = "Take corrections as written, even if they look like typos."
+REVIEW_DATA_HELP = "The run's data, if it is no longer where the run found it."
+TASKS_HELP = "Write the suspects to this file as Label Studio's tasks, in place of the page."
 Data = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a finished run.")]
 OutFolder = Annotated[Path, typer.Option(metavar="RUN", help="The folder to write.")]
@@ -69,13 +72,47 @@ def export(
     out: OutFile,
     keep_spellings: Annotated[bool, typer.Option("--keep-spellings", help=SPELLINGS_HELP)] = False,
 ) -> None:
-    """Write DATA with your corrections from RUN/rows.csv, and without the other flagged rows."""
+    """Write DATA with your corrections and answers, and without the other flagged rows."""
     from adareg.pipeline.exporting import export
 
     _check_output(out, run, data)
     written, dropped, corrected = export(run, data, out, keep_spellings)
     counts = f"{written:,} rows to {out}: {corrected:,} corrected, {dropped:,} left out"
     print(f"Wrote {counts}.", file=sys.stderr)
+
+
+@app.command()
+def review(
+    run: RunFolder,
+    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help=REVIEW_DATA_HELP)] = None,
+    port: Annotated[int | None, typer.Option(help="By default 8765, or any that is free.")] = None,
+    label_studio: Annotated[Path | None, typer.Option(metavar="FILE", help=TASKS_HELP)] = None,
+    count: Annotated[
+        int | None, typer.Option(min=1, help="Of those tasks. By default 200.")
+    ] = None,
+) -> None:
+    """Check the suspects on a page that learns from each answer."""
+    if label_studio is None and count is not None:
+        raise InputError("--count is for --label-studio. The page goes on until you stop.")
+    if label_studio is None and find_spec("flask") is None:
+        raise InputError("The page needs Flask. Install adareg with its extra `review`.")
+    if label_studio is not None:
+        if port is not None or label_studio.suffix.lower() != ".json":
+            raise InputError("--label-studio writes a .json file, and serves no page on a --port.")
+        _check_output(label_studio, run, data or _data_of(run), "--label-studio")
+    from adareg.review import Material, Session
+
+    opened = Session(Material.open(run, data, None))
+    if label_studio is None:
+        from adareg.review.server import serve
+
+        serve(opened, port)
+    else:
+        from adareg.review.label_studio import write_tasks
+
+        written = write_tasks(opened, label_studio, count or 200)
+        configuration = label_studio.with_suffix(".xml")
+        print(f"Wrote {written:,} tasks to {label_studio}, for {configuration}.", file=sys.stderr)
 
 
 @app.command()
@@ -102,11 +139,17 @@ def _started(options: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def _check_output(out: Path, run: Path, data: str) -> None:
+def _data_of(run: Path) -> str:
+    from adareg.pipeline.run import load
+
+    return load(run).metrics["data"]
+
+
+def _check_output(out: Path, run: Path, data: str, flag: str = "--out") -> None:
     from adareg.pipeline.store import FILES
 
     if out.is_dir() or any(parent.is_file() for parent in out.parents):
-        raise InputError(f"--out {out} cannot be a file. Give another name.")
+        raise InputError(f"{flag} {out} cannot be a file. Give another name.")
     for precious in (Path(data), *(run / name for name in FILES)):
         if out.exists() and precious.exists() and out.samefile(precious):
-            raise InputError(f"--out would replace {precious}. Give another file.")
+            raise InputError(f"{flag} would replace {precious}. Give another file.")

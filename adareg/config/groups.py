@@ -65,7 +65,8 @@ class ColumnOptions(Group):
     )
     corrections: Path | str | None = setting(
         None,
-        "A rows.csv of this data. Its corrected and confirmed rows count as verified.",
+        "A run of this data, or its rows.csv. Rows that you corrected, confirmed or reviewed "
+        "count as verified.",
         recorded=False,
     )
     verified: Path | Any = setting(

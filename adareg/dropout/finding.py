@@ -57,7 +57,7 @@ def scans_layers(scan: JaxprEqn) -> bool:
     )
 
 
-def _markers_of(equation: JaxprEqn, producers: dict[Any, JaxprEqn]) -> Iterator[Found]:
+def _markers_of(equation: Any, producers: dict[Any, JaxprEqn]) -> Iterator[Found]:
     if equation.primitive is marker_p:
         marker, inputs = equation.params["marker"], equation.invars[1]
         if inputs.aval.ndim > 2 and _is_softmax(inputs, producers):

@@ -79,7 +79,7 @@ def _marking_copy(value: Any) -> Any:
     for path, node in list(nnx.iter_graph(copy)):
         if isinstance(node, nnx.Dropout | nnx.MultiHeadAttention):
             object.__setattr__(node, "__class__", _marking_class(type(node)))
-            node.site_name = _joined(path)
+            node.site_name = _joined(path)  # type: ignore[union-attr]
     return copy
 
 

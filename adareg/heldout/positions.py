@@ -132,7 +132,8 @@ def position_levels(
 ) -> np.ndarray:
     """AdaFlood's rule: the loss of the outputs once they are moved towards their targets."""
     targets, where, task = positions
-    gamma, rows = checked_gamma(gamma), max(LEVEL_BLOCK // outputs[0].size, 1)
+    trust, rows = checked_gamma(gamma), max(LEVEL_BLOCK // outputs[0].size, 1)
+    move: Callable[..., jax.Array]
     if task == "classification" and outputs.shape[:-1] == targets.shape:
         move = _towards_labels
     elif outputs.size == targets.size and _is_lowest_at(targets, where, loss, outputs.shape):
@@ -141,21 +142,21 @@ def position_levels(
         return levels_from_losses(np.asarray(losses_at(outputs, targets, where, loss)), gamma)
 
     def levels(own: slice) -> np.ndarray:
-        moved = move(as_float(outputs[own]), targets[own], gamma)
+        moved = move(as_float(outputs[own]), targets[own], trust)
         return np.asarray(losses_at(moved, targets[own], where[own], loss))
 
     return np.concatenate([levels(slice(at, at + rows)) for at in range(0, len(outputs), rows)])
 
 
-def levels_from_losses(losses: np.ndarray, gamma: ArrayLike) -> np.ndarray:
+def levels_from_losses(losses: np.ndarray, gamma: float) -> np.ndarray:
     """The rule for classes, which needs only the chance of the label: `exp(-loss)`."""
     if losses.min() < 0:
         raise InputError(
             "This loss is negative in places, so it is not minus the logarithm of a probability, "
             "and has no rule for its levels. Make them from `predictions`, for a `LevelTable`."
         )
-    gamma = checked_gamma(gamma)
-    return np.asarray(jnp.maximum(-jnp.logaddexp(jnp.log1p(-gamma) - losses, jnp.log(gamma)), 0))
+    trust = checked_gamma(gamma)
+    return np.asarray(jnp.maximum(-jnp.logaddexp(jnp.log1p(-trust) - losses, jnp.log(trust)), 0))
 
 
 def _usual_loss(outputs: jax.Array, targets: jax.Array, ndim: int) -> jax.Array:

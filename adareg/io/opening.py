@@ -84,7 +84,9 @@ def _from_address(address: str, options: ReadOptions) -> Source:
     request.require_whole()
     if file_format == "arrays":
         return _from_arrays(read_npz(request.files.path), address, options)
-    return Source(read_table(request.files.path, options))
+    table = read_table(request.files.path, options)
+    controls = [*table.layout.get("annotations", ())]
+    return Source(table, target=controls[0] if len(controls) == 1 else None)
 
 
 def _refuse_human_labels(address: str, options: ReadOptions) -> None:

@@ -37,7 +37,7 @@ def rerouted(call: partial[Any], path: str, change: Callable[[Any], Any]) -> Any
         for at, node in list(nnx.iter_graph(model)):
             if "/".join(map(str, at)) == path and isinstance(node, nnx.Module) and callable(node):
                 object.__setattr__(node, "__class__", _rerouting_class(type(node)))
-                node.reroute = layer_call
+                node.reroute = layer_call  # type: ignore[attr-defined]
     with linen.intercept_methods(on_linen_call):
         return model(*call.args, **call.keywords)
 

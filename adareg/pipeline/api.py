@@ -52,7 +52,8 @@ def fit(
         test: Labelled data to measure the chosen model on: a path, a data frame or `(x, y)`.
         heldout: Held-out predictions to use instead of training folds: an earlier run's folder,
             a file, a `HeldOut`, a data frame or an array.
-        corrections: A rows.csv of this data. Its corrected and confirmed rows count as verified.
+        corrections: A run of this data, or its rows.csv. The rows that were corrected or confirmed,
+            there or in a review, count as verified.
         verified: Labels that are known to be true: a file or a data frame with `row` (or the `id`
             column) and `label`, a dict from rows (or ids) to labels, or a label for each row, with
             None, NaN or -1 for most. A boolean mask says that those labels are right as they are.

@@ -19,9 +19,8 @@ from adareg.io.arrays import read_npz
 from adareg.io.opening import open_source
 from adareg.io.streaming import Array, blocks
 from adareg.pipeline import store as files
-from adareg.pipeline.labelling.corrections import read_corrections
+from adareg.pipeline.labelling.corrections import read_corrections, stored_labels
 from adareg.pipeline.labelling.matching import truths
-from adareg.tasks import TASKS
 from adareg.tasks.classes import LABEL_TYPES
 
 
@@ -32,7 +31,7 @@ def export(
     manifest = files.read_manifest(folder)
     metrics = files.read_json(files.locate(folder, files.METRICS))
     source = open_source(data, ReadOptions(**manifest["read"]))
-    table, target, task = source.table, metrics["target"], metrics["task"]
+    table, target = source.table, metrics["target"]
     # Graphs and folders of images are exported as the list of those to keep, with their labels.
     as_table = source.array is None or "file" in table
     as_table |= table.layout["format"] == "tfds" and out.suffix.lower() == ".csv"
@@ -45,11 +44,8 @@ def export(
             f"{data} has {len(table):,} rows, but the run had {metrics['rows']['all']:,}. "
             "Give the file that the run was made from."
         )
-    kind, column, is_voted = TASKS[task], target["column"], target.get("voted", False)
-    if is_voted:
-        given = kind.label_type(table, column, kind.label_type.blank(len(table)))
-    else:
-        given = kind.stored_labels(table, target)
+    column, is_voted = target["column"], target.get("voted", False)
+    given = stored_labels(table, metrics)
     options = ColumnOptions(id=ids, keep_spellings=keep_spellings)
     found = read_corrections(files.locate(folder, files.ROWS), source, given, options)
     for message in found.labels.warnings:
@@ -66,8 +62,10 @@ def export(
     values[found.rows[taken]] = found.labels.values[taken]
     is_emptied = found.edited & pd.isna(found.labels.values)
     # A row that the run had as verified scores 0, so a flag on it is the user's own.
-    is_recanted = found.confirmed & (
-        "score" in lines and lines.values("score", "number")[found.lines] == 0
+    is_recanted = (
+        found.confirmed
+        & np.logical_not(found.answered)
+        & ("score" in lines and lines.values("score", "number")[found.lines] == 0)
     )
     keep[found.rows] = (~flagged | (found.edited | found.confirmed) & ~is_recanted) & ~is_emptied
     labels = replace(given, values=values)

@@ -21,8 +21,10 @@ from adareg.pipeline.labelling import (
     has_target,
     read_ballots,
     read_labelling,
+    with_own_annotators,
     without_unnamed_targets,
 )
+from adareg.pipeline.labelling.corrections import rows_file
 from adareg.pipeline.monitoring import Monitor
 from adareg.pipeline.prepare import Dataset, prepare
 from adareg.pipeline.recipe import Recipe
@@ -90,6 +92,7 @@ def _read(command: str, data: Any, config: Config) -> Job:
     source = open_source(data, config.reading, target if column is None else None)
     source, test_source = source.for_target(column), _open_test(source, config)
     columns = replace(config.columns, task=config.columns.task or source.task)
+    columns = with_own_annotators(source.table, column or source.target, columns)
     ballots = read_ballots(source.table, column or source.target, columns)
     voted = ballots if not has_target(source, column) else None
     columns = without_unnamed_targets(source.table, voted, columns) if voted else columns
@@ -130,6 +133,8 @@ def _destination(data: Any, config: Config) -> Destination | None:
         columns = config.columns
         inputs = data, config.heldout.heldout, columns.corrections, columns.votes, columns.verified
         paths = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
+        if columns.corrections is not None:
+            paths.append(rows_file(Path(columns.corrections)))
         destination.check(paths, has_votes=columns.votes is not None or bool(columns.annotators))
     return destination
 

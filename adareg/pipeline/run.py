@@ -110,7 +110,7 @@ class Run:
         return pd.DataFrame(dict(zip(unique_names(names + ids)[0], columns, strict=True)))
 
     def own_model(self) -> Any:
-        """Your NNX model with its trained weights, in evaluation mode; for Linen, its variables."""
+        """Your NNX model with its trained weights, in evaluation mode; or else the weights."""
         return self._trained.own()
 
     def __repr__(self) -> str:

@@ -22,9 +22,18 @@ CHECKS = ("masks", "mlp", *NETWORKS)
 BENCHMARKS = ("step", "widths", *(f"networks:{name}" for name in NETWORKS), "folds", "masks")
 BENCHMARKS += ("search", "fashion", "rows", "streaming")
 # The cheapest come first.
-EXPERIMENTS = ("toy_gaussian", "graphs", "events", "gap_bound", "noisy_labels", "drop_rates")
-EXPERIMENTS += ("mu_sweep", "difficulty", "auxiliaries", "images", "calibration", "glue")
-EXPERIMENTS += ("wordreg_images", "large_scale")
+EXPERIMENTS = (
+    *("toy_gaussian", "graphs", "events", "gap_bound", "noisy_labels", "drop_rates", "mu_sweep"),
+    *(
+        "difficulty",
+        "auxiliaries",
+        "images",
+        "calibration",
+        "glue",
+        "wordreg_images",
+        "large_scale",
+    ),
+)
 STEPS = (
     *(f"check:{name}" for name in CHECKS),
     *(f"bench:{name}" for name in BENCHMARKS),

@@ -16,6 +16,7 @@ BENCHMARKS = OF_SPEED | {
     "domains": "The command line on real graphs, events, text and images.",
     "noise": "`auto` against robust losses and cleanlab, which it needs installed.",
     "annotations": "Verified rows, votes and the share's interval. Needs the `peers` extra.",
+    "review": "Wrong labels found by a review, against fixed rankings. Needs the `peers` extra.",
     "wordreg": "WordReg against an equally tuned R-Drop, on clean data of six kinds.",
 }
 USUAL = ("masks", *OF_SPEED)

@@ -1,12 +1,9 @@
 """Opens the report in a real browser."""
 
 import csv
-import os
-import shutil
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_digits
 
 import adareg
@@ -14,17 +11,6 @@ from experiments.datasets import flip_labels
 from tests.examples import ANIMALS, QUICK, animals, ballots, prices
 
 SCRIPT = "<script>document.title='ran'</script><img src=x onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
-    if path is None:
-        (pytest.fail if os.environ.get("ADAREG_REQUIRE_DATA") else pytest.skip)("needs Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture
@@ -132,3 +118,15 @@ def test_annotators_are_listed_as_text_and_no_suspect_goes_to_its_own_label(tmp_
         each.locator("td").all_inner_texts() for each in page.locator("#suspects tbody tr").all()
     ]
     assert lines and all(label != guess for _, label, guess, *_ in lines)
+
+
+def test_texts_are_whole_and_the_other_flagged_rows_have_a_place(tmp_path, open_report):
+    frame, true = animals(400, noise=0.25)
+    frame["story"] = [f"{'once upon a time ' * 40}the end of {row}" for row in range(400)]
+    chances = 0.98 * (true[:, None] == ANIMALS) + 0.01
+    options = {"heldout": chances, "ignore": "story", "progress": False}
+    run = adareg.audit(frame, "animal", out=tmp_path / "run", **options)
+    text = open_report(run.folder).inner_text("#suspects")
+    assert frame["story"][run.rows["score"].idxmax()] in text
+    assert f"the other {run.rows['flagged'].sum() - 60} flagged rows" in text
+    assert "adareg review RUN" in text

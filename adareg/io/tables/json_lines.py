@@ -10,6 +10,7 @@ import pandas as pd
 from adareg.config import ReadOptions
 from adareg.errors import InputError
 from adareg.io.limits import check_columns
+from adareg.io.tables import label_studio
 from adareg.io.tables.spelling import Speller
 from adareg.io.tables.strings import TEXT
 from adareg.io.tables.table import Grid
@@ -18,7 +19,11 @@ from adareg.io.tables.table import Grid
 def read_json_lines(text: str, name: str, options: ReadOptions) -> Grid:
     is_list = text.lstrip().startswith("[")
     word = "row" if is_list else "line"
-    rows = enumerate(parse(text, name, 1), 1) if is_list else lines(text, name, options)
+    layout: dict[str, Any] = {"format": "jsonl"}
+    listed: Any = parse(text, name, 1) if is_list else None
+    if label_studio.is_export(listed):
+        listed, layout["annotations"] = label_studio.as_rows(listed, name)
+    rows = enumerate(listed, 1) if is_list else lines(text, name, options)
     columns: dict[str, list[str]] = {}
     places: list[int] = []
     spell = Speller(options.decimal)
@@ -39,7 +44,8 @@ def read_json_lines(text: str, name: str, options: ReadOptions) -> Grid:
         encodable(key): pd.Series(cells + [""] * (len(places) - len(cells)), dtype=TEXT)
         for key, cells in columns.items()
     }
-    return Grid(series, places, word, {"format": "jsonl"}, stored_fractions=spell.fractions)
+    kinds = {"id": "id"} if "annotations" in layout else {}
+    return Grid(series, places, word, layout, stored_fractions=spell.fractions, kinds=kinds)
 
 
 def lines(text: str, name: str, options: ReadOptions) -> Iterator[tuple[int, Any]]:

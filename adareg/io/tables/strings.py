@@ -1,12 +1,12 @@
 """Columns of text, which Arrow holds and searches."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 # What pandas 3 calls "str". In pandas 2, that name would turn a missing value into "nan".
-TEXT = {"2.2": "string[pyarrow_numpy]", "2.3": "string[pyarrow_numpy]"}.get(
-    pd.__version__[:3], "str"
-)
+TEXT: Any = "string[pyarrow_numpy]" if pd.__version__.startswith("2.") else "str"
 
 
 def contains(cells: pd.Series, pattern: str) -> np.ndarray:

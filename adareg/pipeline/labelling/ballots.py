@@ -53,6 +53,18 @@ def read_ballots(data: Table, target: str | None, options: ColumnOptions) -> Bal
     return ballots
 
 
+def with_own_annotators(data: Table, target: str | None, options: ColumnOptions) -> ColumnOptions:
+    """Where a file lists its annotators, theirs are the target's votes, and none is a feature."""
+    controls = data.layout.get("annotations", {})
+    if not controls:
+        return options
+    has_own = options.votes is not None or options.annotators
+    voters = options.annotators if has_own else tuple(controls.get(target, ()))
+    every = (name for control, names in controls.items() for name in (control, *names))
+    unused = [name for name in every if name not in (target, *voters, *options.ignore)]
+    return replace(options, annotators=voters, ignore=(*options.ignore, *unused))
+
+
 def without_unnamed_targets(data: Table, ballots: Ballots, options: ColumnOptions) -> ColumnOptions:
     """Beside votes, a column like `label` is no target unless named. As a feature, it leaks."""
     named = (*options.ignore, *options.id, *options.annotators, options.group)

@@ -1,19 +1,21 @@
-"""Reads back a rows.csv in which the user has corrected or confirmed labels."""
+"""Reads back the labels that the user has corrected or confirmed, in rows.csv or in a review."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from adareg.config import ColumnOptions
-from adareg.errors import InputError
+from adareg.errors import InputError, shown
 from adareg.io import Source, Table, read_table
 from adareg.io.streaming import fingerprint_of
 from adareg.pipeline.labelling import matching
-from adareg.pipeline.store import MANIFEST, locate, read_manifest
-from adareg.tasks import Labels
+from adareg.pipeline.labelling.answers import ANSWERS, SKIP, Answer, AnswerLog
+from adareg.pipeline.store import MANIFEST, ROWS, locate, read_manifest
+from adareg.tasks import TASKS, Labels
 from adareg.tasks.base import FLAG_ABOVE
 from adareg.tasks.rows_file import ROWS_COLUMNS, added_columns, own_columns
 
@@ -28,6 +30,7 @@ class Corrections(NamedTuple):
     labels: Labels
     edited: np.ndarray  # The label is not the one that the run was given. It may be empty.
     confirmed: np.ndarray
+    answered: Any = False  # In a review.
 
 
 def source_fingerprint(source: Source, column: str) -> str:
@@ -36,9 +39,31 @@ def source_fingerprint(source: Source, column: str) -> str:
     return source.table.fingerprint([column] * (column in source.table)) + of_arrays
 
 
+def stored_labels(table: Table, metrics: Mapping[str, Any]) -> Labels:
+    """The data's own labels, read as the run with these metrics read them."""
+    kind, target = TASKS[metrics["task"]], metrics["target"]
+    if target.get("voted"):
+        return kind.label_type(table, target["column"], kind.label_type.blank(len(table)))
+    return kind.stored_labels(table, target)
+
+
+def rows_file(path: Path) -> Path:
+    return locate(path, ROWS) if path.is_dir() else path
+
+
 def read_corrections(
     path: Path, source: Source, labels: Labels, options: ColumnOptions
 ) -> Corrections:
+    """From a rows.csv or a run's folder. A run's own rows.csv brings its review's answers along."""
+    path = rows_file(path)
+    edits = read_edits(path, source, labels, options)
+    if path.name != ROWS or not (path.parent / ANSWERS).exists():
+        return edits
+    log = AnswerLog(path.parent, read_manifest(path.parent)["source"])
+    return _with_answers(edits, {r: a for r, a in log.answers.items() if a.action != SKIP})
+
+
+def read_edits(path: Path, source: Source, labels: Labels, options: ColumnOptions) -> Corrections:
     data = source.table
     table = read_table(path).with_markers(data.markers)
     table.require("label")
@@ -90,6 +115,31 @@ def corrections_in(
     confirmed = confirmed & ~pd.isna(values)
     labels = replace(written, values=values[kept])
     return Corrections(np.flatnonzero(kept), rows[kept], labels, edited[kept], confirmed[kept])
+
+
+def _with_answers(edits: Corrections, answers: Mapping[int, Answer]) -> Corrections:
+    """Answers name the run's own rows, which the data may have elsewhere by now."""
+    table, before = edits.labels.table, edits.labels.values
+    run_rows = table.values("row", "number")
+    for row in answers.keys() - set(run_rows.tolist()):
+        raise InputError(
+            f"{table.name} has no line for row {row}, which the review answered. "
+            "Put the line back, or reopen the row in the review."
+        )
+    values, edited, confirmed = before.copy(), edits.edited.copy(), edits.confirmed.copy()
+    is_answered = np.isin(run_rows[edits.lines], [*answers])
+    for at in np.flatnonzero(is_answered):
+        answer = answers[int(run_rows[edits.lines[at]])]
+        values[at] = edits.labels.blank(1)[0] if answer.label is None else answer.label
+        edited[at], confirmed[at] = edited[at] or answer.is_error, answer.label is not None
+    labels = replace(edits.labels, values=values)
+    if (clashes := edits.edited & is_answered & labels.differ_from(before)).any():
+        at = clashes.argmax()
+        raise InputError(
+            f"{table.name}, {table.place(edits.lines[at])}: the label is {shown(before[at])} here, "
+            f"but {shown(values[at])} in the review. Change one of the two."
+        )
+    return edits._replace(labels=labels, edited=edited, confirmed=confirmed, answered=is_answered)
 
 
 def _rows_by_id(table: Table, data: Table, ids: dict[str, str]) -> np.ndarray:

@@ -15,7 +15,6 @@ from adareg.pipeline.run import Run
 from adareg.pipeline.store import ANNOTATORS, CONFUSIONS
 
 MAX_ANNOTATORS = 50
-MAX_CELL = 300
 MAX_CLASSES = 100
 MAX_MATRIX = 12
 MAX_PAIRS = 8
@@ -123,5 +122,4 @@ def _curves(run: Run) -> dict[str, Any]:
 def _cell(value: Any) -> str:
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
-    text = f"{value:.10g}" if isinstance(value, float) else str(value)
-    return text if len(text) <= MAX_CELL else text[:MAX_CELL] + "…"
+    return f"{value:.10g}" if isinstance(value, float) else str(value)

@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.image import imsave
@@ -13,16 +14,36 @@ from adareg.io.streaming import Array, value_range
 MAX_SIDE = 96
 
 
+class Scale(NamedTuple):
+    """How an array's examples become images."""
+
+    are_flat: bool
+    low: float
+    high: float
+
+    def applied(self, examples: np.ndarray) -> np.ndarray:
+        """As (count, height, width, 1 or 3 channels), from 0 to 1."""
+        images: Any = _as_images(examples, self.are_flat)
+        scaled = (images.astype(float) - self.low) / (self.high - self.low or 1)
+        return np.nan_to_num(scaled).clip(0, 1)
+
+
+def image_scale(array: Array) -> Scale | None:
+    """None if the array does not hold images."""
+    sample = np.arange(0, len(array), max(len(array) // 500, 1))
+    are_flat = len(array.shape) == 2 and bool(pixel_peak(array, sample))
+    if _as_images(array[sample[:1]], are_flat) is None:
+        return None
+    return Scale(are_flat, *value_range(array, sample))
+
+
 def thumbnails(array: Array, rows: np.ndarray) -> list[str] | None:
     """PNG data URLs for these rows, or None if the array does not hold images."""
-    sample = np.arange(0, len(array), max(len(array) // 500, 1))
-    images = _as_images(array[rows], len(array.shape) == 2 and bool(pixel_peak(array, sample)))
-    if images is None:
+    if (scale := image_scale(array)) is None:
         return None
-    low, high = value_range(array, sample)
+    images = scale.applied(array[rows])
     stride = math.ceil(max(images.shape[1:3]) / MAX_SIDE)
-    scaled = (images[:, ::stride, ::stride].astype(float) - low) / (high - low or 1)
-    return [_url(image) for image in np.nan_to_num(scaled).clip(0, 1)]
+    return [_url(image) for image in images[:, ::stride, ::stride]]
 
 
 def _as_images(examples: np.ndarray, are_pixels: bool) -> np.ndarray | None:

@@ -23,7 +23,7 @@ AS_PUBLISHED = {"averaging": 0.0, "search": "exhaustive", "auxiliary": "network"
 def run(case: Case, scratch: Path | None) -> dict[str, Any]:
     """Its results, as JSON. With a `scratch` folder, it goes on from its last checkpoint there."""
     own = problem(case.setup.data, case.noise, case.seed)
-    options, results = shared_options(case, own), {}
+    options, results = shared_options(case, own), dict[str, Any]()
 
     def stage(name: str, command: Any, **more: Any) -> adareg.Run:
         stored = {"out": scratch / name, "resume": True} if scratch else {}

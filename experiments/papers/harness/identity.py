@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from adareg.files import fingerprint
+from adareg.training.placement import as_numbers
 
 LIBRARIES = sysconfig.get_path("stdlib"), sysconfig.get_path("purelib")
 PROJECT = ("adareg.", "experiments.")
@@ -35,7 +36,7 @@ def described(value: Any, seen: tuple[int, ...] = ()) -> Any:
     if isinstance(value, pd.DataFrame | pd.Series):
         return fingerprint([pd.util.hash_pandas_object(value).to_numpy().view(np.uint32)])
     if isinstance(value, np.ndarray | np.generic | jax.Array):
-        array = jax.random.key_data(value) if "key" in str(value.dtype) else np.asarray(value)
+        array = np.asarray(as_numbers(value))
         return _digest(array.tolist()) if array.dtype.kind in "OSU" else fingerprint([array])
     if isinstance(value, CodeType):
         return _digest([value.co_code.hex(), value.co_names, inner(value.co_consts)])

@@ -51,7 +51,7 @@ def gather(selection: Selection, folder: Path, others: Sequence[Path], partly: b
     require_room_for(folder)
     for other in (each for each in others if not (each / "runs").is_dir()):
         raise InputError(f"{other} holds no runs. Give the --out folders of the jobs.")
-    done, absent = [], []
+    done, absent = list[Case](), list[Case]()
     for case in selection.cases:
         path = store.path_of(case, folder)
         copies = [found for each in others if (found := store.path_of(case, each)).exists()]
