@@ -87,9 +87,11 @@ class WordReg:
         def mean_divergence(first: Any, second: Any) -> jax.Array:
             return masked_mean(self.divergence(*_without_padding((first, second), where)), where)
 
-        shape = jax.eval_shape(self.divergence, reference, reference).shape
-        rows = [leaf.shape for leaf in jax.tree.leaves(reference) if jnp.ndim(leaf)]
-        examples = (shape or (rows or [(1,)])[0])[0]
+        first, *others = jax.tree.leaves(reference)
+        if others:  # Then only the divergence knows which of the outputs are by example.
+            masks = state.solver.masks
+            first = jax.eval_shape(lambda: self.divergence(reference, outputs_under(masks)))
+        examples = (*getattr(first, "shape", ()), 1)[0]
         factor: Any = 2.0 ** examples.bit_length()  # A power of 2 changes no rounding.
         if self.axis_name is not None and where is not None:
             factor *= jnp.mean(jnp.asarray(where).astype(bool), dtype=jnp.float32)

@@ -44,11 +44,14 @@ def features_of(
 def _embedding(run: Run, source: Source, labels: Labels) -> np.ndarray | None:
     """What the run's own domain makes of the rows: columns, topics or frozen features."""
     settings = run._plan["settings"]
-    if source.are_images and not settings["frozen"]:
+    is_frozen = settings.get("frozen")
+    if is_frozen and run._model:  # It holds the network, whose folder may be gone.
+        return run._model.domain.embedding(source, run._model.domain.encode(source))
+    if source.are_images and not is_frozen:
         return None
     options = {name: settings.get(name) for name in OF_COLUMNS}
-    if settings["frozen"]:
-        options |= {name: settings[name] for name in ("model", "frozen", "max_length")}
+    if is_frozen:
+        options |= {name: settings.get(name) for name in ("model", "frozen", "max_length")}
     elif not source.arrays:
         options["encoder"] = "none"  # A table's embedding makes no use of it.
     config = Config.of(**options, progress=False)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, eigh
+from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
 MAX_TEACHERS = 1500  # The cost grows with their cube.
@@ -81,11 +81,13 @@ class Ranker:
             self._errors(rows, likeness, wrong - self.scores[rows]),
             evidence,
         ]
-        meanings = self._one_hot(self.labels[rows]).T @ classes + 1 / self.num_classes
-        meanings, trust = meanings / meanings.sum(1)[:, None], len(rows) / (len(rows) + HALF_TRUST)
+        # What each label has turned out to mean. Most pairs of many classes never occur.
+        meanings = csr_array(self._one_hot(self.labels[rows])).T.tocsr() @ csr_array(classes)
+        trust = len(rows) / (len(rows) + HALF_TRUST)
 
         def classes_of(rows: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-            taught = meanings[self.labels[rows]] + self.basis[rows] @ weights.T
+            counts = meanings[self.labels[rows]].toarray() + 1 / self.num_classes
+            taught = counts / counts.sum(axis=1, keepdims=True) + self.basis[rows] @ weights.T
             return predicted ** (1 - trust / 2) * np.maximum(taught, FLOOR) ** trust
 
         return Learnt(expit(terms @ _logistic_weights(terms[rows], wrong)), classes_of)
@@ -122,7 +124,7 @@ def _nystroem(features: np.ndarray) -> np.ndarray:
         squares = (rows**2).sum(1)[:, None] + (landmarks**2).sum(1) - 2 * rows @ landmarks.T
         return np.exp(-np.maximum(squares, 0) / (2 * WIDTH))
 
-    values, vectors = eigh(kernel(landmarks).astype(float))
+    values, vectors = np.linalg.eigh(kernel(landmarks).astype(float))
     whitening = (vectors[:, values > 1e-3] / np.sqrt(values[values > 1e-3])).astype(np.float32)
     starts = range(0, len(features), ROWS_AT_ONCE)
     return np.concatenate([kernel(features[at : at + ROWS_AT_ONCE]) @ whitening for at in starts])
@@ -130,8 +132,8 @@ def _nystroem(features: np.ndarray) -> np.ndarray:
 
 def _ridge(kernel: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The dual weights, and each row's prediction from all the others."""
-    identity = np.eye(len(kernel))
-    inverse = cho_solve(cho_factor(kernel + identity), identity)
+    # SciPy's Cholesky solver would keep Python's lock, and so hold up the page.
+    inverse = np.linalg.inv(kernel + np.eye(len(kernel)))
     duals = inverse @ targets
     return duals, targets - duals / inverse.diagonal()[:, None]
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from flask import Flask, Response, abort, request
+from threadpoolctl import threadpool_limits
 from werkzeug.serving import make_server
 
 from adareg.errors import InputError
@@ -38,6 +39,7 @@ def app_for(session: Session) -> Flask:
     # Another site can point a name of its own at this address, so the name is checked too.
     app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=2**20)
     views, ranking = Views(session), ThreadPoolExecutor(1)
+    threadpool_limits(1, "blas")  # So that a ranking leaves a core to the page.
 
     @app.before_request
     def refuse_other_sites() -> None:

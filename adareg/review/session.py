@@ -73,7 +73,7 @@ class Session:
             is_open[[*self.log.answers]] = False
         found, drawn = sum(each.is_error for each in given), [each for each in given if each.draw]
         recent = [each.is_error for each in given if not each.draw][-RECENT:]
-        coming = np.sort(self.queue.chances[is_open])[-RECENT:]
+        coming = np.sort(self.queue.chances[is_open].astype(np.float32))[-RECENT:]
         is_dry = len(recent) == RECENT and max(sum(recent), coming.sum()) < PAYING_SHARE * RECENT
         left, interval = remaining(drawn, found, guesses)
         return Progress(

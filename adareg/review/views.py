@@ -22,7 +22,9 @@ class Views:
         self.images, self.columns = Images.of(self.material.source), self.material.columns
         cells = self.material.source.table.cells
         self.cells = {name: cells[name].array for name in self.columns}
-        self.squares = (session.features**2).sum(axis=1)
+        # Rows without a label have nothing to show as neighbours.
+        is_labelled = ~pd.isna(self.material.labels.values)
+        self.squares = np.where(is_labelled, (session.features**2).sum(axis=1), np.inf)
 
     def about(self) -> dict[str, Any]:
         material, is_open = self.material, self.queue.is_reviewable
@@ -120,7 +122,6 @@ class Views:
         features = self.session.features
         distances = self.squares - 2 * (features @ features[row])
         distances[row] = np.inf
-        distances[pd.isna(self.material.labels.values)] = np.inf
         count = min(NEIGHBOURS, int(np.isfinite(distances).sum()))
         nearest = np.argpartition(distances, count - 1)[:count]
         return nearest[distances[nearest].argsort()].tolist()

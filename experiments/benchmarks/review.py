@@ -5,6 +5,7 @@ Each set is audited once. The reviews of it differ in their random draws.
 
 import tempfile
 import time
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -121,7 +122,7 @@ def _speed() -> None:
     true, centres = rng.integers(10, size=SPEED_ROWS), rng.normal(size=(10, 256)) / 4
     inputs = (centres[true] + rng.normal(size=(SPEED_ROWS, 256))).astype(np.float32)
     given = np.where(rng.random(SPEED_ROWS) < 0.2, rng.integers(10, size=SPEED_ROWS), true)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         adareg.audit(inputs, given, heldout=inputs @ centres.T - 5, out=folder, progress=False)
         start = time.perf_counter()
         review = adareg.Review(Path(folder), inputs, given)
@@ -143,5 +144,6 @@ def _speed() -> None:
             reply = client.post("/api/answer", json={"tab": "a", "answers": answers}).json
             seconds.append(time.perf_counter() - start)
             time.sleep(0.1)
-        median, longest = 1e3 * np.quantile(seconds, [0.5, 1])
-        print(f"From an answer to the next row: {median:.0f} ms, and at most {longest:.0f} ms.")
+        median, most, longest = 1e3 * np.quantile(seconds, [0.5, 0.95, 1])
+        print(f"From an answer to the next row, in ms: {median:.0f} at the median,", end=" ")
+        print(f"{most:.0f} at the 95th percentile, and at most {longest:.0f}.")

@@ -203,3 +203,15 @@ key, x = jax.random.key(0), jax.numpy.eye(10)
 print(adareg.wordreg().init(key, adareg.maskable_dropout, x, 0.1, key).masks["dropout"].sum())
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "3.0\n"
+
+
+def test_the_reference_may_be_only_a_part_of_the_outputs():
+    def model(x):
+        return inside.layer(x, WEIGHTS[0]), "a remark"
+
+    regulariser = wordreg(divergence=lambda logits, outputs: kl_consistency(logits, outputs[0]))
+    state = regulariser.init(KEY, model, X)
+    masked, remark = run_with_masks(state.masks, model, X)
+    value = jax.jit(lambda x: regulariser.step(state, x, model, x)[0])(X)
+    assert remark == "a remark"
+    assert_allclose(value, kl_consistency(X, masked).mean(), rtol=1e-5)

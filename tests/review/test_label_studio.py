@@ -96,6 +96,12 @@ def test_what_cannot_be_one_label_is_named(value, message):
         read_table(saved([{"id": 5, "data": {"a": 1}, "annotations": [annotation(1, value)]}]))
 
 
+def test_an_answer_without_its_control_is_damage():
+    tasks = [{"id": 5, "data": {}, "annotations": [annotation(1, {"choices": ["a"]}, None)]}]
+    with pytest.raises(InputError, match=r"damaged.*task 5"):
+        read_table(saved(tasks))
+
+
 def test_suspects_become_tasks_whose_export_comes_back_as_verified(monkeypatch):
     monkeypatch.setattr(
         sys, "argv", ["adareg", "review", "run", "--label-studio", "t.json", "--count", "9"]

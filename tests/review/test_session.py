@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -123,3 +124,11 @@ def test_mistakes_are_named(folder):
     Path("run/review.jsonl").write_text(Path("run/review.jsonl").read_text() + "oops\n")
     with pytest.raises(InputError, match="line 3: this line is damaged"):
         Review("run", "data.csv")
+
+
+@pytest.mark.parametrize("name", ["table", "frozen-resnet"])
+def test_a_run_of_the_first_release_can_be_reviewed(name, monkeypatch):
+    stored = Path(__file__).parents[1] / "pipeline" / "stored" / "format_1" / name
+    monkeypatch.chdir(shutil.copytree(stored, "old"))
+    rows = Review("run").next_rows(1)
+    assert rows["score"][0] == adareg.load("run").rows["score"].max()

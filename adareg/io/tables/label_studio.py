@@ -113,6 +113,8 @@ def _note(task: _Task, control: str, who: Any, value: Any, name: str) -> None:
     kind = next((each for each in KINDS if each in (value or {})), None)
     if kind is None or value[kind] in (None, []) or "start" in value or "x" in value:
         return  # Such as a text area, or a choice about one region.
+    if not isinstance(control, str):
+        raise TypeError(f"an answer in task {task.data['id']} names no control")
     answer = value[kind]
     if isinstance(answer, list):
         if len(answer) > 1:
