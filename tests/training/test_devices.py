@@ -127,14 +127,15 @@ def test_inputs_too_large_for_an_accelerator_stay_on_the_host(monkeypatch, calls
 
 
 @pytest.mark.parametrize("room", [0, 2])
-def test_trials_train_in_chunks_when_memory_runs_out(monkeypatch, room):
+@pytest.mark.parametrize("error", [jax.errors.JaxRuntimeError, ValueError])
+def test_trials_train_in_chunks_when_memory_runs_out(monkeypatch, room, error):
     expected, sizes = train(TRAINER, EXAMPLES, GRID, SCHEDULE), []
 
     class Cramped(runner.TrialRunner):
         def run_epoch(self, epoch, *arguments):
             sizes.extend([len(self.trials)] * (epoch == 0))
             if len(self.trials) > room:
-                raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory")
+                raise error("RESOURCE_EXHAUSTED: Out of memory")
             super().run_epoch(epoch, *arguments)
 
     monkeypatch.setattr(loop, "TrialRunner", Cramped)

@@ -109,10 +109,13 @@ def test_unused_time_goes_to_later_shares(clock):
 
 
 @pytest.mark.parametrize(("is_heavy", "epochs", "steps"), [(False, 3, 12), (True, 3, 10)])
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
 def test_a_deadline_ends_a_light_epoch_whole_and_a_heavy_one_at_a_step(
-    monkeypatch, clock, is_heavy, epochs, steps
+    monkeypatch, clock, is_heavy, epochs, steps, backend
 ):
     from adareg.training import stack
+
+    monkeypatch.setattr("jax.default_backend", lambda: backend)
 
     def ticking(*arguments):
         clock.now += arguments[-1] or 1
