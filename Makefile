@@ -5,6 +5,9 @@ BIN := $(VENV)/bin
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
 	--no-loadscope-reorder
 
+# Otherwise each process that a test starts compiles every library again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo docs test test-more lint
 
 demo: $(VENV)/core.installed

@@ -40,7 +40,8 @@ settings.load_profile("seeded")
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     # The slowest files start first, so that no worker is left alone with one at the end.
-    items.sort(key=lambda item: item.path.parent.name not in ("pipeline", "cli", "experiments"))
+    slow = {"pipeline", "cli", "experiments", "papers", "review", "transformations", "test_docs"}
+    items.sort(key=lambda item: slow.isdisjoint((item.path.parent.name, item.path.stem)))
     for item in items:
         needs_data = {"shared_data", "fashion_mnist"} & set(item.fixturenames)
         if needs_data or item.path.name == "test_parity.py":

@@ -65,6 +65,7 @@ def whole(start):
     return folder, finish(processes)
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_single_device_result_and_one_writes_it(whole):
     folder, ((first, _), (second, _)) = whole
     run, alone = adareg.load(folder), adareg.fit(FRAME, "animal", **QUICK, **OPTIONS)
