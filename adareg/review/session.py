@@ -147,8 +147,9 @@ class Session:
     def _parsed(self, label: Any) -> str | float:
         text, classes = tidy_text(cell_text(label)), self.material.classes
         if classes:
-            known = {each.casefold(): each for each in classes} | {each: each for each in classes}
-            if (found := known.get(text, known.get(text.casefold()))) is None:
+            alike = (each for each in classes if tidy_text(each).casefold() == text.casefold())
+            found = cell_text(label) if cell_text(label) in classes else next(alike, None)
+            if found is None:
                 raise InputError(
                     f"There is no class {shown(text)}. Choose from {listed(classes, 20)}, "
                     "or write a new class into rows.csv."

@@ -104,6 +104,15 @@ def test_quantities_in_arrays():
     assert again.rows["label"][0] == 51_000.5 and again.rows["verified"].sum() == 2
 
 
+def test_a_class_keeps_its_own_spelling():
+    frame = FRAME.assign(animal=FRAME["animal"].replace({"cat": " cat"}))
+    options = {"heldout": CHANCES, "ignore": "note", "progress": False}
+    review = Review(adareg.audit(frame, "animal", out="spaced", **options), frame)
+    first, second = np.flatnonzero(frame["animal"] == " cat")[:2]
+    review.answer({first: " cat", second: "Cat"})
+    assert review.progress[:2] == (2, 0)
+
+
 def test_mistakes_are_named(folder):
     review = Review("run")
     for labels, message in [({240: "cat"}, "no row 240"), ({0: "cow"}, "no class 'cow'")]:
