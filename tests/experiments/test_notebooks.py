@@ -33,7 +33,10 @@ def test_they_install_in_the_same_way():
 def test_it_installs_the_project_runs_and_draws(path, wheel, tmp_path):
     # pip installs beside the tests' own environment, and not into it.
     pip = {"ADAREG_SOURCE": str(wheel), "PIP_TARGET": str(tmp_path / "pip"), "PIP_NO_DEPS": "1"}
-    client = NotebookClient(nbformat.read(path, 4), resources={"metadata": {"path": tmp_path}})
+    notebook = nbformat.read(path, 4)
+    # pip would copy each pinned package into the target. .ci/check-colab tests the pins.
+    notebook.cells[0].source = notebook.cells[0].source.removesuffix(" {pins}")
+    client = NotebookClient(notebook, resources={"metadata": {"path": tmp_path}})
     notebook = client.execute(env=os.environ | pip | {"JAX_NUMPY_RANK_PROMOTION": "allow"})
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert (tmp_path / "pip" / "adareg" / "pipeline" / "report" / "report.html").exists()
