@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from adareg.methods import Method
     from adareg.noise import estimate_noise
     from adareg.pipeline.api import audit, fit
-    from adareg.pipeline.run import Run, load
+    from adareg.pipeline.run import Run
+    from adareg.pipeline.saving import load
     from adareg.review import Review
 
 __all__ = [
@@ -74,7 +75,7 @@ _LAZY = {
     "fit": "pipeline.api",
     "Review": "review",
     "Run": "pipeline.run",
-    "load": "pipeline.run",
+    "load": "pipeline.saving",
 }
 
 

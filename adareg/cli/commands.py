@@ -56,7 +56,7 @@ def audit(data: Data, out: OutFolder, **options: Any) -> None:
 def predict(run: RunFolder, data: Data, out: OutFile, **options: Any) -> None:
     """Write a fitted model's predictions for new rows, as CSV."""
     from adareg.io.tables import write_csv
-    from adareg.pipeline.run import load
+    from adareg.pipeline.saving import load
 
     _check_output(out, run, data)
     predictions = load(run).predict_table(data, **_started(options))
@@ -140,7 +140,7 @@ def _started(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _data_of(run: Path) -> str:
-    from adareg.pipeline.run import load
+    from adareg.pipeline.saving import load
 
     return load(run).metrics["data"]
 

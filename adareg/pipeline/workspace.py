@@ -14,7 +14,8 @@ from adareg.pipeline.auditing import AuditedRows
 from adareg.pipeline.job import Job
 from adareg.pipeline.plan import plan_of
 from adareg.pipeline.results import about_data
-from adareg.pipeline.run import Run, load, save
+from adareg.pipeline.run import Run
+from adareg.pipeline.saving import load, save
 from adareg.pipeline.store import REPORT, Destination
 from adareg.pipeline.summary import task_sentence
 from adareg.training import Checkpoints, hosts

@@ -15,7 +15,8 @@ from adareg.io import Source
 from adareg.io.opening import open_source
 from adareg.pipeline import store as files
 from adareg.pipeline.labelling.corrections import read_edits, source_fingerprint, stored_labels
-from adareg.pipeline.run import Run, load
+from adareg.pipeline.run import Run
+from adareg.pipeline.saving import load
 from adareg.review.features import features_of
 from adareg.tasks import TASKS, Labels
 from adareg.tasks.rows_file import bookkeeping_columns
