@@ -63,11 +63,15 @@ class Bert(nnx.Module):
             self.dropout = Dropout(config.dropout, rngs=rngs)
             self.head = linear(config.num_outputs, dtype=jnp.float32)
 
-    def __call__(self, inputs: dict[str, jax.Array]) -> jax.Array:
-        present = inputs["present"]
+    def states(self, inputs: dict[str, jax.Array]) -> jax.Array:
+        """The last block's vector for every token: `(batch, length, width)`."""
         x = self.embeddings(inputs["tokens"], inputs["segments"])
         for block in self.blocks:
-            x = block(x, present)
+            x = block(x, inputs["present"])
+        return x
+
+    def __call__(self, inputs: dict[str, jax.Array]) -> jax.Array:
+        x, present = self.states(inputs), inputs["present"]
         if self.pooler is None:
             counts = jnp.maximum(present.sum(axis=1, keepdims=True), 1)
             features = jnp.sum(x, axis=1, where=present[..., None]) / counts
