@@ -37,12 +37,27 @@ def frame_grid(frame: Any, name: str) -> Grid:
             return Grid({str(i): columns[i] for i in range(width)}, range(rows), layout=layout)
         frame = pd.DataFrame(frame)
     names, notes = unique_names([str(column) for column in frame.columns])
-    series = [column for _, column in frame.reset_index(drop=True).items()]
+    series = [with_lists(column) for _, column in frame.reset_index(drop=True).items()]
     cells = dict(zip(names, series, strict=True))
     for column, values in cells.items():
         if values.dtype.kind == "c":
             raise InputError(f"{name}, column {column!r}: complex numbers are not supported.")
     return Grid(cells, range(rows), layout=layout, notes=notes)
+
+
+def with_lists(cells: pd.Series) -> pd.Series:
+    """Arrow gives lists as arrays. Those of floats stay so, as they take far less memory."""
+    if cells.dtype.kind != "O" or isinstance(cells.dtype, pd.StringDtype | pd.CategoricalDtype):
+        return cells
+    if not any(isinstance(cell, np.ndarray | tuple | list) for cell in cells):
+        return cells
+    return pd.Series([as_list(cell) for cell in cells], dtype=object)
+
+
+def as_list(cell: Any) -> Any:
+    if isinstance(cell, np.ndarray) and (cell.dtype.kind != "f" or not cell.size):
+        return cell.tolist()
+    return list(cell) if isinstance(cell, tuple) else cell
 
 
 def as_frame_or_array(data: Any, name: str) -> pd.DataFrame | np.ndarray:

@@ -34,8 +34,7 @@ def cell_text(value: Any, decimal: str | None = None) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, dict | list | tuple | np.ndarray):
-        nested = value.tolist() if isinstance(value, np.ndarray) else value
-        return json.dumps(nested, ensure_ascii=False, default=str, skipkeys=True)
+        return json.dumps(value, ensure_ascii=False, default=plain_value, skipkeys=True)
     if pd.isna(value) is True:
         return ""
     if isinstance(value, float | np.floating | Decimal):
@@ -45,6 +44,11 @@ def cell_text(value: Any, decimal: str | None = None) -> str:
     if isinstance(value, bytes):
         return value.decode("utf-8", "backslashreplace")
     return str(value)
+
+
+def plain_value(value: Any) -> Any:
+    """What JSON can hold of a value that it does not know."""
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
 class Speller:
