@@ -61,6 +61,6 @@ def pretrained_family(
     config = pretrained.config
     is_text = isinstance(config, BertConfig)
     # A wider encoder needs smaller steps: 1e-4 for MiniLM, 2.5e-5 for a base model.
-    rate = min(1e-4 * (384 / config.feature_width) ** 2, 1e-4) if is_text else 1e-4
+    rate = min(1e-4 * (384 / config.width) ** 2, 1e-4) if is_text else 1e-4
     defaults = SMALL if frozen else Defaults(rate, 3 if is_text else 10, 3, 32)
     return Family(name, defaults, pretrained)

@@ -9,7 +9,7 @@ from adareg.models.events import IntensityFreeConfig, THPConfig
 from adareg.models.graphs import GraphNetworkConfig
 from adareg.models.mlp import MLP, MLPConfig
 from adareg.models.resnet import ResNetConfig
-from adareg.models.vit import ViTConfig
+from adareg.models.vit import DinoConfig, ViTConfig
 
 # Stored runs hold these names, and the configs' fields.
 CONFIGS: dict[str, Any] = {
@@ -17,6 +17,7 @@ CONFIGS: dict[str, Any] = {
     "cnn": CNNConfig,
     "resnet": ResNetConfig,
     "vit": ViTConfig,
+    "dinov2": DinoConfig,
     "bert": BertConfig,
     "graph": GraphNetworkConfig,
     "intensity-free": IntensityFreeConfig,

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Literal
 
 import jax
@@ -10,6 +11,8 @@ from flax import nnx
 
 from adareg.errors import InputError
 from adareg.models.dropout import Dropout
+from adareg.models.forms import layer_list
+from adareg.models.sentences import ACTIVATIONS, pooled, unit_length
 from adareg.models.transformer import SMALL_NORMAL, EncoderConfig, encoder_blocks, layer_norm
 
 
@@ -18,11 +21,20 @@ class BertConfig(EncoderConfig):
     vocabulary_size: int = 30522
     max_length: int = 512
     num_segments: int = 2
-    pooling: Literal["cls", "mean"] = "cls"  # What the head reads. Bare features are the mean.
+    # With "cls" a head reads BERT's pooler. Otherwise, and without a head, the fields below apply.
+    pooling: Literal["cls", "mean"] = "cls"
+    pools: tuple[str, ...] = ("mean",)
+    dense_widths: tuple[int, ...] = ()
+    dense_activations: tuple[str, ...] = ()
+    normalises: bool = False
 
     def __post_init__(self) -> None:
         if self.pooling not in ("cls", "mean"):
             raise InputError(f"Pooling is 'cls' or 'mean', not {self.pooling!r}.")
+
+    @property
+    def feature_width(self) -> int:
+        return (self.width * len(self.pools), *self.dense_widths)[-1]
 
     def __call__(self, rngs: nnx.Rngs) -> "Bert":
         return Bert(self, rngs)
@@ -55,13 +67,15 @@ class Bert(nnx.Module):
         self.config = config
         self.embeddings = TokenEmbeddings(config, rngs)
         self.blocks = encoder_blocks(config, rngs, norm_first=False)
-        linear = partial(nnx.Linear, config.width, kernel_init=SMALL_NORMAL, rngs=rngs)
-        self.pooler = (
-            linear(config.width) if config.num_outputs and config.pooling == "cls" else None
-        )
+        linear = partial(nnx.Linear, kernel_init=SMALL_NORMAL, rngs=rngs)
+        has_pooler = config.num_outputs and config.pooling == "cls"
+        self.pooler = linear(config.width, config.width) if has_pooler else None
+        widths = (config.width * len(config.pools), *config.dense_widths)
+        self.dense = layer_list(linear(a, b) for a, b in pairwise(widths))
         if config.num_outputs:
             self.dropout = Dropout(config.dropout, rngs=rngs)
-            self.head = linear(config.num_outputs, dtype=jnp.float32)
+            width = config.width if has_pooler else config.feature_width
+            self.head = linear(width, config.num_outputs, dtype=jnp.float32)
 
     def states(self, inputs: dict[str, jax.Array]) -> jax.Array:
         """The last block's vector for every token: `(batch, length, width)`."""
@@ -71,10 +85,14 @@ class Bert(nnx.Module):
         return x
 
     def __call__(self, inputs: dict[str, jax.Array]) -> jax.Array:
-        x, present = self.states(inputs), inputs["present"]
-        if self.pooler is None:
-            counts = jnp.maximum(present.sum(axis=1, keepdims=True), 1)
-            features = jnp.sum(x, axis=1, where=present[..., None]) / counts
-        else:
-            features = jnp.tanh(self.pooler(x[:, 0]))
-        return self.head(self.dropout(features)) if self.config.num_outputs else features
+        config, states = self.config, self.states(inputs)
+        if self.pooler is not None:
+            return self.head(self.dropout(jnp.tanh(self.pooler(states[:, 0]))))
+        features = pooled(states, inputs["present"], config.pools)
+        for layer, activation in zip(self.dense, config.dense_activations, strict=True):
+            features = ACTIVATIONS[activation](layer(features))
+        if config.normalises:
+            # On entries as small as a unit vector's, a head would learn far too slowly.
+            length = config.feature_width**0.5 if config.num_outputs else 1.0
+            features = length * unit_length(features)
+        return self.head(self.dropout(features)) if config.num_outputs else features

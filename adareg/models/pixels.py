@@ -32,11 +32,20 @@ def prepare(
     height, width, channels = shape
     if images.shape[-1] > channels:
         images = jnp.sum(images * _per_channel(LUMA), axis=-1, keepdims=True)
-    size = (len(images), height or images.shape[1], width or images.shape[2])
+    size = (images.shape[0], height or images.shape[1], width or images.shape[2])
     if size != images.shape[:3]:
         images = jax.image.resize(images, (*size, images.shape[-1]), "cubic")
     images = jnp.broadcast_to(images, (*size, channels))
     return (images - _per_channel(mean)) / _per_channel(std)
+
+
+def centre(images: jax.Array, scaled: int, side: int) -> jax.Array:
+    """Scales images in 0..1 until their shorter side is `scaled`, and keeps a central square."""
+    batch, height, width, channels = images.shape
+    height, width = (each * scaled // min(height, width) for each in (height, width))
+    images = jax.image.resize(images, (batch, height, width, channels), "cubic")
+    top, left = (height - side) // 2, (width - side) // 2
+    return images[:, top : top + side, left : left + side].clip(0, 1)  # The kernel overshoots.
 
 
 def tiles(images: jax.Array, side: int) -> jax.Array:

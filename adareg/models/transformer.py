@@ -46,7 +46,10 @@ class FeedForward(nnx.Module):
 
 
 class Block(nnx.Module):
-    """Attention, then a feed-forward layer. ViT normalises before each, and BERT after."""
+    """Attention, then a feed-forward layer. ViT normalises before each, and BERT after.
+
+    With `layer_scale` (Touvron et al., 2021), each has a learnt gain for every output.
+    """
 
     def __init__(
         self,
@@ -59,6 +62,7 @@ class Block(nnx.Module):
         norm_first: bool,
         causal: bool = False,
         epsilon: float = 1e-5,
+        layer_scale: bool = False,
     ) -> None:
         self.norm_first = norm_first
         self.attention = SelfAttention(width, heads, rngs, causal=causal)
@@ -67,18 +71,30 @@ class Block(nnx.Module):
         self.feed_forward = FeedForward(width, hidden_width, rngs)
         self.feed_forward_dropout = Dropout(dropout, rngs=rngs)
         self.feed_forward_norm = layer_norm(width, epsilon, rngs)
+        self.attention_gain = nnx.Param(jnp.ones(width)) if layer_scale else None
+        self.feed_forward_gain = nnx.Param(jnp.ones(width)) if layer_scale else None
 
     def __call__(self, x: jax.Array, present: jax.Array | None = None) -> jax.Array:
+        def attended(x: jax.Array) -> jax.Array:
+            return self.attention_dropout(_scaled(self.attention(x, present), self.attention_gain))
+
+        def fed(x: jax.Array) -> jax.Array:
+            return self.feed_forward_dropout(_scaled(self.feed_forward(x), self.feed_forward_gain))
+
         if self.norm_first:
-            x = x + self.attention_dropout(self.attention(self.attention_norm(x), present))
-            return x + self.feed_forward_dropout(self.feed_forward(self.feed_forward_norm(x)))
-        x = self.attention_norm(x + self.attention_dropout(self.attention(x, present)))
-        return self.feed_forward_norm(x + self.feed_forward_dropout(self.feed_forward(x)))
+            x = x + attended(self.attention_norm(x))
+            return x + fed(self.feed_forward_norm(x))
+        x = self.attention_norm(x + attended(x))
+        return self.feed_forward_norm(x + fed(x))
 
 
-def encoder_blocks(config: EncoderConfig, rngs: nnx.Rngs, *, norm_first: bool) -> list[Block]:
+def _scaled(x: jax.Array, gain: nnx.Param | None) -> jax.Array:
+    return x if gain is None else x * gain[...][None, None]
+
+
+def encoder_blocks(config: EncoderConfig, rngs: nnx.Rngs, **options: bool) -> list[Block]:
     sizes = (config.width, config.heads, config.hidden_width)
     return layer_list(
-        Block(*sizes, config.dropout, rngs, norm_first=norm_first, epsilon=config.norm_epsilon)
+        Block(*sizes, config.dropout, rngs, epsilon=config.norm_epsilon, **options)
         for _ in range(config.depth)
     )

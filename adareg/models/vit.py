@@ -1,4 +1,4 @@
-"""Vision transformers (Dosovitskiy et al., 2021)."""
+"""Vision transformers (Dosovitskiy et al., 2021), and DINOv2 (Oquab et al., 2024)."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from flax import nnx
 
 from adareg.errors import InputError
 from adareg.models.dropout import Dropout
-from adareg.models.pixels import patches, prepare
+from adareg.models.pixels import centre, patches, prepare
 from adareg.models.transformer import SMALL_NORMAL, EncoderConfig, encoder_blocks, layer_norm
 
 
@@ -36,6 +36,18 @@ class ViTConfig(EncoderConfig):
         return ViT(self, rngs)
 
 
+@dataclass(frozen=True)
+class DinoConfig(ViTConfig):
+    zoom: float = 256 / 224  # An image is scaled to this times the size, and its centre is kept.
+
+    @property
+    def feature_width(self) -> int:
+        return 2 * self.width
+
+    def __call__(self, rngs: nnx.Rngs) -> "Dino":
+        return Dino(self, rngs, layer_scale=True)
+
+
 VITS = {
     "vit-b16": ViTConfig(1000),
     "vit-l16": ViTConfig(1000, width=1024, depth=24, heads=16, hidden_width=4096),
@@ -61,14 +73,14 @@ class PatchEmbeddings(nnx.Module):
 class ViT(nnx.Module):
     """Takes images of shape `(batch, height, width, 1 or 3)`, in 0..1."""
 
-    def __init__(self, config: ViTConfig, rngs: nnx.Rngs) -> None:
+    def __init__(self, config: ViTConfig, rngs: nnx.Rngs, *, layer_scale: bool = False) -> None:
         self.config = config
         self.embeddings = PatchEmbeddings(config, rngs)
-        self.blocks = encoder_blocks(config, rngs, norm_first=True)
+        self.blocks = encoder_blocks(config, rngs, norm_first=True, layer_scale=layer_scale)
         self.norm = layer_norm(config.width, config.norm_epsilon, rngs)
         if config.num_outputs:
             self.head = nnx.Linear(
-                config.width,
+                config.feature_width,
                 config.num_outputs,
                 dtype=jnp.float32,
                 kernel_init=SMALL_NORMAL,
@@ -78,8 +90,28 @@ class ViT(nnx.Module):
     def __call__(self, images: jax.Array) -> jax.Array:
         config = self.config
         shape = (config.image_size, config.image_size, config.channels)
-        x = self.embeddings(prepare(images, shape, config.mean, config.std))
+        x = self.embeddings(prepare(self.framed(images), shape, config.mean, config.std))
         for block in self.blocks:
             x = block(x)
-        features = self.norm(x[:, 0])
+        features = self.pooled(x)
         return self.head(features) if config.num_outputs else features
+
+    def framed(self, images: jax.Array) -> jax.Array:
+        return images
+
+    def pooled(self, states: jax.Array) -> jax.Array:
+        return self.norm(states[:, 0])
+
+
+class Dino(ViT):
+    """Its features are the class token and the mean patch, which its own classifiers read."""
+
+    config: DinoConfig
+
+    def framed(self, images: jax.Array) -> jax.Array:
+        side = self.config.image_size
+        return centre(images, round(self.config.zoom * side), side)
+
+    def pooled(self, states: jax.Array) -> jax.Array:
+        states = self.norm(states)
+        return jnp.concatenate([states[:, 0], states[:, 1:].mean(axis=1)], axis=-1)

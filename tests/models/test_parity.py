@@ -3,10 +3,12 @@
 import importlib
 import json
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import safetensors.numpy
+from flax import nnx
 
 from adareg.errors import InputError
 from adareg.models.pretrained import ALIASES, load_pretrained
@@ -23,11 +25,12 @@ try:
     torch, transformers, tokenizers, hub = map(
         importlib.import_module, ("torch", "transformers", "tokenizers", "huggingface_hub")
     )
+    sentence_transformers = importlib.import_module("sentence_transformers")
 except ImportError:
     unavailable("needs pip install 'adareg[peers,pretrained]'")
 
 large = pytest.mark.skipif(
-    not os.environ.get("ADAREG_LARGE_MODELS"), reason="downloads 1.3 GB: set ADAREG_LARGE_MODELS"
+    not os.environ.get("ADAREG_LARGE_MODELS"), reason="downloads 3 GB: set ADAREG_LARGE_MODELS"
 )
 
 SENTENCES = ["A good film.", "Not bad, but the naïve plot wears thin long before the end!", "No"]
@@ -96,12 +99,7 @@ def mean_of_tokens(outputs, mask):
 
 
 @pytest.mark.parametrize(
-    "name",
-    [
-        "all-MiniLM-L6-v2",
-        pytest.param("bert-base-uncased", marks=large),
-        pytest.param("roberta-base", marks=large),
-    ],
+    "name", [pytest.param(name, marks=large) for name in ("bert-base-uncased", "roberta-base")]
 )
 def test_real_text_encoders(name):
     pretrained = downloaded(name, 0)
@@ -113,7 +111,36 @@ def test_real_text_encoders(name):
     ours = evaluate(pretrained, encoded(pretrained.tokenizer, texts))
     assert_close(ours, mean_of_tokens(outputs, theirs["attention_mask"]))
     assert pretrained.config.max_length == 512
-    assert pretrained.config.pooling == ("mean" if "MiniLM" in name else "cls")
+    assert pretrained.config.pooling == "cls"
+
+
+@pytest.mark.parametrize(
+    "name", ["all-MiniLM-L6-v2", pytest.param("sentence-transformers/LaBSE", marks=large)]
+)
+def test_real_sentence_encoders(name):
+    pretrained = downloaded(name, 0)
+    theirs = sentence_transformers.SentenceTransformer(ALIASES.get(name, name), device="cpu")
+    ours = evaluate(pretrained, encoded(pretrained.tokenizer, SENTENCES))
+    assert_close(ours, theirs.encode(SENTENCES, convert_to_tensor=True))
+
+
+def test_real_dino_with_its_own_processor():
+    from sklearn.datasets import load_sample_image
+
+    pretrained, photo = downloaded("dinov2-small", 0), load_sample_image("china.jpg")
+    model = transformers.AutoModel.from_pretrained("facebook/dinov2-small")
+    processor = transformers.BitImageProcessorPil.from_pretrained("facebook/dinov2-small")
+    ours = evaluate(pretrained, photo[None].astype(np.float32) / 255)
+    theirs = dino_features(model(**processor(photo, return_tensors="pt"))).numpy()
+    # Pillow rounds to bytes after scaling each axis, which is all that differs.
+    assert np.linalg.norm(ours - theirs) < 0.02 * np.linalg.norm(theirs)
+    uncropped = pretrained._replace(config=replace(pretrained.config, zoom=1.0))
+    expected = dino_features(model(standardised(images(224))))
+    np.testing.assert_allclose(evaluate(uncropped, images(224)), expected, atol=1e-3)
+
+
+def dino_features(outputs):
+    return torch.cat([outputs.pooler_output, outputs.last_hidden_state[:, 1:].mean(1)], dim=1)
 
 
 @large
@@ -213,3 +240,64 @@ def test_resnet_layouts(tmp_path, layer_type):
     model = saved(transformers.ResNetForImageClassification(config), tmp_path)
     pretrained = load_pretrained(str(tmp_path), None, image_size=21)
     assert_close(evaluate(pretrained, images(21)), model(standardised(images(21))).logits)
+
+
+def dino_config(**changes):
+    sizes = {name: size for name, size in ENCODER.items() if name != "intermediate_size"}
+    return transformers.Dinov2Config(image_size=20, patch_size=4, mlp_ratio=2, **sizes, **changes)
+
+
+@pytest.mark.parametrize("side", [8, 20, 28])
+def test_dino_interpolates_its_positions(tmp_path, side):
+    model = saved(transformers.Dinov2ForImageClassification(dino_config(num_labels=3)), tmp_path)
+    transformers.BitImageProcessorPil(do_center_crop=False).save_pretrained(tmp_path)
+    statistics = transformers.image_utils.OPENAI_CLIP_MEAN, transformers.image_utils.OPENAI_CLIP_STD
+    pixels = standardised(images(side), *statistics)
+    for outputs, expected in (None, model(pixels).logits), (0, dino_features(model.dinov2(pixels))):
+        pretrained = load_pretrained(str(tmp_path), outputs, image_size=side)
+        assert_close(evaluate(pretrained, images(side)), expected)
+
+
+@pytest.mark.parametrize("shape", [(9, 9), (30, 41), (35, 18)])
+def test_dino_scales_and_crops_as_its_processor_does(tmp_path, shape):
+    sizes = {"size": {"shortest_edge": 15}, "crop_size": {"height": 12, "width": 12}}
+    processor = transformers.BitImageProcessorPil(**sizes)
+    saved(transformers.Dinov2Model(dino_config()), tmp_path)
+    processor.save_pretrained(tmp_path)
+    config = load_pretrained(str(tmp_path), 0).config
+    photo = np.random.default_rng(0).integers(60, 200, (*shape, 3), np.uint8)
+    theirs = processor(photo, do_normalize=False, return_tensors="pt").pixel_values
+    ours = config(nnx.Rngs(0)).framed(photo[None].astype(np.float32) / 255)
+    np.testing.assert_allclose(ours, theirs.permute(0, 2, 3, 1), atol=1.5 / 255)
+
+
+@pytest.mark.parametrize(
+    ("pools", "dense", "normalises"),
+    [
+        ("cls", [], True),
+        ("max", [(8, "Tanh", True)], False),
+        ("mean", [(24, "GELU", False), (4, "Identity", True)], True),
+        (("lasttoken", "weightedmean", "mean_sqrt_len_tokens"), [(8, "ReLU", True)], False),
+    ],
+)
+def test_sentence_modules(tmp_path, pools, dense, normalises):
+    modules = importlib.import_module("sentence_transformers.sentence_transformer.modules")
+    config = transformers.BertConfig(vocab_size=len(VOCABULARY), **ENCODER)
+    saved(transformers.BertModel(config), tmp_path / "bert")
+    layers = [modules.Transformer(str(tmp_path / "bert")), modules.Pooling(16, pools)]
+    for width, activation, bias in dense:
+        before = layers[-1].get_embedding_dimension()
+        layers.append(modules.Dense(before, width, bias, getattr(torch.nn, activation)()))
+    layers += [modules.Normalize()] * normalises
+    model = sentence_transformers.SentenceTransformer(modules=layers, device="cpu")
+    model.save(str(tmp_path / "model"), create_model_card=False)
+    expected = model.encode(SENTENCES, convert_to_tensor=True)
+
+    frozen = load_pretrained(str(tmp_path / "model"), 0)
+    inputs = encoded(frozen.tokenizer, SENTENCES)
+    assert_close(evaluate(frozen, inputs), expected)
+    width = expected.shape[1]
+    tuned = load_pretrained(str(tmp_path / "model"), width)
+    head = np.eye(width, dtype=np.float32) / (width**0.5 if normalises else 1)
+    tuned.weights.update({"head/kernel": head, "head/bias": 0 * head[0]})
+    assert_close(evaluate(tuned, inputs), expected)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from adareg.errors import InputError
+from adareg.errors import DataWarning, InputError
 from adareg.models.pretrained import load_pretrained
 from tests.checkpoints import VOCABULARY, tiny_bert, tiny_resnet
 
@@ -62,6 +62,54 @@ def test_sentence_encoders_pool_by_the_mean_unless_they_classify(bert):
     assert (pretrained.config.pooling, layers(pretrained)) == ("mean", {"embeddings", "blocks"})
     edit_tensors(bert, {"classifier.weight": np.ones((1, 16)), "classifier.bias": np.ones(1)})
     assert load(bert, None).config.pooling == "cls"
+
+
+def with_modules(folder, **settings):
+    listed = [{"path": "", "type": "sentence_transformers.models.Transformer"}]
+    for index, (kind, own) in enumerate(settings.items(), 1):
+        listed.append({"path": f"{index}_{kind}", "type": f"sentence_transformers.models.{kind}"})
+        if own is not None:
+            (folder / listed[-1]["path"]).mkdir()
+            (folder / listed[-1]["path"] / "config.json").write_text(json.dumps(own))
+    (folder / "modules.json").write_text(json.dumps(listed))
+    return folder
+
+
+def test_the_older_switches_of_pooling(bert):
+    switches = {"pooling_mode_mean_tokens": True, "pooling_mode_cls_token": True}
+    with_modules(bert, Pooling=switches | {"pooling_mode_max_tokens": False}, Normalize=None)
+    config = load(bert, 0).config
+    assert (config.pools, config.normalises, config.feature_width) == (("cls", "mean"), True, 32)
+
+
+def test_a_copy_without_its_pooling_folder_says_so(bert):
+    with pytest.warns(DataWarning, match="1_Pooling/config.json is missing.*by the mean"):
+        assert load(with_modules(bert, Pooling=None)).config.pools == ("mean",)
+
+
+@pytest.mark.parametrize(
+    ("modules", "message"),
+    [
+        ({"Pooling": {"pooling_mode": "median"}}, "pooling_mode is 'median'"),
+        ({"Pooling": {}, "LayerNorm": {}}, "modules Transformer, Pooling, LayerNorm"),
+        ({"Pooling": {}, "Normalize": {}, "Dense": {}}, "in that order"),
+        (
+            {"Pooling": {}, "Dense": {"out_features": 2, "activation_function": "my.Tanh"}},
+            "my.Tanh",
+        ),
+        ({"Pooling": {}, "Dense": {"out_features": 2, "use_residual": True}}, "use_residual"),
+        ({"Pooling": {}, "Dense": {"out_features": 2}}, "2_Dense has no model.safetensors"),
+    ],
+)
+def test_modules_that_cannot_be_honoured_are_named(bert, modules, message):
+    with pytest.raises(InputError, match=message):
+        load(with_modules(bert, **modules))
+
+
+def test_a_sentence_encoder_may_ask_for_lower_case(bert, tokenizers):
+    edit_json(bert / "tokenizer.json", normalizer=None)
+    (bert / "sentence_bert_config.json").write_text('{"do_lower_case": true}')
+    assert tokenizers.Tokenizer.from_str(load(bert).tokenizer).encode("GOOD").tokens[1] == "good"
 
 
 def test_older_names_of_layer_norms(bert):

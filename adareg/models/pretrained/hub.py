@@ -19,16 +19,26 @@ ALIASES = {
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
     "vit-base-patch16-224": "google/vit-base-patch16-224",
     "vit-large-patch16-224": "google/vit-large-patch16-224",
+    "dinov2-small": "facebook/dinov2-small",
+    "dinov2-base": "facebook/dinov2-base",
+    "dinov2-large": "facebook/dinov2-large",
     "resnet18.a1_in1k": "timm/resnet18.a1_in1k",
     "resnet34.a1_in1k": "timm/resnet34.a1_in1k",
 }
 
+MODULE_FOLDERS = "[0-9]*_*"  # Of sentence-transformers, such as 1_Pooling.
 DESCRIPTION_FILES = (
-    *("config.json", "preprocessor_config.json", "modules.json"),
+    *("config.json", "preprocessor_config.json"),
+    *("modules.json", "sentence_bert_config.json", f"{MODULE_FOLDERS}/config.json"),
     *("tokenizer.json", "tokenizer_config.json", "vocab.txt", "vocab.json", "merges.txt"),
 )
 SINGLE_FILE, SHARD_INDEX = "model.safetensors", "model.safetensors.index.json"
-WEIGHT_FILES = (SINGLE_FILE, SHARD_INDEX, "model-*-of-*.safetensors")
+WEIGHT_FILES = (
+    SINGLE_FILE,
+    SHARD_INDEX,
+    "model-*-of-*.safetensors",
+    f"{MODULE_FOLDERS}/{SINGLE_FILE}",
+)
 
 
 def folder_with(name_or_folder: str, files: tuple[str, ...]) -> Path:
@@ -52,14 +62,14 @@ def import_extra(module: str) -> ModuleType:
         ) from error
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    """The object in a JSON file, which is empty if there is no such file."""
+def read_json(path: Path, kind: type = dict) -> Any:
+    """The object or list in a JSON file, which is empty if there is no such file."""
     try:
-        content = json.loads(path.read_bytes()) if path.exists() else {}
+        content = json.loads(path.read_bytes()) if path.exists() else kind()
     except (OSError, ValueError) as error:
         raise damaged(path, error) from error
-    if not isinstance(content, dict):
-        raise damaged(path, "it holds no JSON object")
+    if not isinstance(content, kind):
+        raise damaged(path, f"it holds no JSON {'list' if kind is list else 'object'}")
     return content
 
 

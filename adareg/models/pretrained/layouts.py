@@ -70,6 +70,20 @@ VIT = Layout(
     dropped=(r"pooler\.dense\..+", r"embeddings\.mask_token", r"decoder\.0\..+"),
 )
 
+DINO = Layout(
+    prefix=r"dinov2\.",
+    layers={
+        **VIT.layers,
+        _BLOCK + "norm1": r"blocks/\1/attention_norm",
+        _BLOCK + "norm2": r"blocks/\1/feed_forward_norm",
+        _BLOCK + r"mlp\.fc1": r"blocks/\1/feed_forward/hidden",
+        _BLOCK + r"mlp\.fc2": r"blocks/\1/feed_forward/output",
+        _BLOCK + r"layer_scale1\.lambda1": r"blocks/\1/attention_gain",
+        _BLOCK + r"layer_scale2\.lambda1": r"blocks/\1/feed_forward_gain",
+    },
+    dropped=(r"embeddings\.mask_token",),
+)
+
 _COUNTERS = (r".+\.num_batches_tracked",)
 _RESIDUAL = r"encoder\.stages\.(\d+)\.layers\.(\d+)\."
 

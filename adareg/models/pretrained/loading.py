@@ -6,13 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 from flax import nnx
 
 from adareg.errors import InputError
 from adareg.models.bert import BertConfig
-from adareg.models.pretrained.configs import Config, describe
+from adareg.models.pretrained.configs import Config, describe, usual_image_size
 from adareg.models.pretrained.hub import (
     DESCRIPTION_FILES,
     WEIGHT_FILES,
@@ -20,6 +19,8 @@ from adareg.models.pretrained.hub import (
     read_tensors,
 )
 from adareg.models.pretrained.layouts import Layout
+from adareg.models.pretrained.positions import regridded
+from adareg.models.pretrained.sentence_modules import dense_tensors
 from adareg.models.pretrained.tokenizer import read_tokenizer
 from adareg.models.vit import ViTConfig
 
@@ -51,14 +52,17 @@ def load_pretrained(
 
     folder = folder_with(name_or_folder, WEIGHT_FILES)
     tensors = _by_path(read_tensors(folder), layout, folder)
-    if isinstance(config, BertConfig) and "head/weight" in tensors:
-        config = replace(config, pooling="cls")  # A classifier is trained through its pooler.
+    if isinstance(config, BertConfig):
+        tensors |= dense_tensors(folder)
+        if "head/weight" in tensors:  # A classifier is trained through its pooler.
+            config = replace(config, pooling="cls")
     if num_outputs is None:
         num_outputs = len(tensors.get("head/weight", ()))
     else:
         tensors = _without("head", tensors)
     config = replace(config, num_outputs=num_outputs)
     pretrained = Pretrained(config, _fitted(tensors, config, folder), tokenizer)
+    image_size = usual_image_size(config, folder) if image_size is None else image_size
     return pretrained if image_size is None else _resized(pretrained, image_size)
 
 
@@ -69,10 +73,8 @@ def _resized(pretrained: Pretrained, image_size: int) -> Pretrained:
     if image_size < 1:
         raise InputError(f"The image size must be a positive number of pixels, not {image_size}.")
     new = replace(old, image_size=image_size)
-    if isinstance(old, ViTConfig) and isinstance(new, ViTConfig):
-        weights = weights | {
-            POSITIONS: _regridded(weights[POSITIONS], old.grid_size, new.grid_size)
-        }
+    if isinstance(new, ViTConfig):
+        weights = weights | {POSITIONS: regridded(weights[POSITIONS], new)}
     return Pretrained(new, weights, None)
 
 
@@ -119,14 +121,6 @@ def _converted(path: str, tensor: np.ndarray) -> np.ndarray:
     if path == "embeddings/patches/kernel":
         tensor = tensor.reshape(-1, tensor.shape[-1])
     return np.ascontiguousarray(tensor, np.float32)
-
-
-def _regridded(positions: np.ndarray, old: int, new: int) -> np.ndarray:
-    """Interpolates the positions of the patches, and keeps that of the class token."""
-    grid = jax.image.resize(
-        positions[0, 1:].reshape(old, old, -1), (new, new, positions.shape[-1]), "cubic"
-    )
-    return np.concatenate([positions[:, :1], np.reshape(grid, (1, new * new, -1))], axis=1)
 
 
 def _without(layer: str, by_path: dict[str, Any]) -> dict[str, Any]:

@@ -28,6 +28,9 @@ def read_tokenizer(folder: Path, vocabulary_size: int) -> str:
             f"{path} has {needed} tokens, but the model has embeddings for {vocabulary_size}. "
             "Use the tokenizer that it was trained with."
         )
+    if read_json(folder / "sentence_bert_config.json").get("do_lower_case"):
+        steps = filter(None, [library.normalizers.Lowercase(), tokenizer.normalizer])
+        tokenizer.normalizer = library.normalizers.Sequence(list(steps))
     tokenizer.no_padding()
     tokenizer.no_truncation()
     return tokenizer.to_str()
