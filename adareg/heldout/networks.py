@@ -86,7 +86,7 @@ def out_of_fold(
         examples = examples._replace(inputs=last_layers.inputs(base.variables, examples.inputs))
         trainer = replace(trainer, network=last_layers, augment=None)  # type: ignore[arg-type]
         if start and last_layers.is_one_layer:
-            trainer = replace(trainer, optimiser=LAST_LAYER_OPTIMISER)
+            trainer = replace(trainer, optimiser=LAST_LAYER_OPTIMISER, pace=None)
             schedule = replace(schedule, epochs=max(schedule.epochs, LAST_LAYER_EPOCHS))
         start = None
 

@@ -14,6 +14,7 @@ from adareg.batching import Batcher, as_batcher
 from adareg.batching.residence import host_batches
 from adareg.jaxprs import equations
 from adareg.networks.adapters import Network, Variables
+from adareg.programs import BoundedJit
 from adareg.progress import progress_bar
 from adareg.tasks import Task
 
@@ -40,8 +41,8 @@ class Footprint(NamedTuple):
 
 
 def footprint(network: Network, variables: Variables, batcher: Batcher) -> Footprint:
-    sample = batcher.sample().inputs
-    steps = list(equations(_outputs.trace(network, None, variables, sample, None).jaxpr))
+    arguments = network, None, variables, batcher.sample().inputs, None
+    steps = list(equations(_outputs.jitted_for(*arguments).trace(*arguments).jaxpr))
     weights = {math.prod(leaf.shape) for leaf in jax.tree.leaves(variables)}
     sizes = {math.prod(getattr(v.aval, "shape", ())) for each in steps for v in each.outvars}
     convolves = any(each.primitive.name == "conv_general_dilated" for each in steps)
@@ -109,7 +110,7 @@ def sweep(
     return collected
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(BoundedJit, static=2)
 def _outputs(
     network: Network, task: Task | None, variables: Variables, inputs: Any, targets: Any
 ) -> jax.Array:

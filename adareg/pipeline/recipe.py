@@ -1,7 +1,6 @@
 """The network, optimiser and schedule for a data set. Every method gets the same ones."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any, Self
 
 import jax
@@ -16,12 +15,13 @@ from adareg.errors import InputError
 from adareg.heldout.last_layers import LastLayers
 from adareg.networks import Weights, as_network
 from adareg.pipeline.prepare import Dataset
-from adareg.training import Schedule, Trainer
+from adareg.training import Pace, Schedule, Trainer
 
 MIN_STEPS_PER_EPOCH = 32
 MAX_STEPS_PER_EPOCH = 128
 PATIENT_STEPS = 400
 MAX_WARM_UP_STEPS = 100
+UNIT_ADAM = optax.adam(1.0)  # The pace has the learning rate, where it compiles nothing new.
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,16 @@ class Recipe:
         schedule = _schedule(dataset, config, units)
         start = family.pretrained.weights if family.pretrained and not config.model.frozen else None
         steps = schedule.epochs * units // schedule.batch_size
-        warm_up = min(steps // 10 + 1, MAX_WARM_UP_STEPS) if start else 0
+        # Adam's first steps are full-sized whatever the gradient, which hurts pretrained weights.
+        warm_up = min(steps // 10 + 1, MAX_WARM_UP_STEPS) if start else 1
+        pace = Pace(options.learning_rate or family.defaults.learning_rate, warm_up)
         augment = config.model.augment or family.defaults.augment
         trainer = Trainer(
             dataset.task,
             as_network(architecture, precision=devices.precision, layers=devices.layers),
-            options.optimiser
-            or _adam(options.learning_rate or family.defaults.learning_rate, warm_up),
-            averaging=options.averaging,
+            options.optimiser or UNIT_ADAM,
+            pace=None if options.optimiser else pace,
+            averaging=options.averaging or None,
             augment=Augmentation(augment) if augment and "none" not in augment else None,
             accumulate=devices.accumulate,
         )
@@ -86,14 +88,6 @@ def _schedule(dataset: Dataset, config: Config, units: int) -> Schedule:
     patience = options.patience or defaults.patience or by_size
     epochs, is_quick = options.epochs or defaults.epochs, options.search == "quick"
     return Schedule(epochs, batch_size, patience, metric, config.devices.strategy, is_quick)
-
-
-@cache  # One object per setting, so that later runs in the process reuse compiled steps.
-def _adam(learning_rate: float, warm_up: int) -> optax.GradientTransformation:
-    """Adam's first steps are full-sized whatever the gradient, which hurts pretrained weights."""
-    if not warm_up:
-        return optax.adam(learning_rate)
-    return optax.adam(optax.linear_schedule(learning_rate / warm_up, learning_rate, warm_up))
 
 
 def _batch_size(rows: int) -> int:

@@ -19,7 +19,7 @@ from adareg.io.streaming import StreamError
 
 FORMAT = "adareg-run"
 VERSION = 1
-CHECKPOINTS = 3  # The layout of training's state. It is no stable format, so others are not read.
+CHECKPOINTS = 4  # The layout of training's state. It is no stable format, so others are not read.
 
 MANIFEST = "run.json"
 METRICS = "metrics.json"

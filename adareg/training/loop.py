@@ -11,6 +11,7 @@ from adareg.batching import as_batcher
 from adareg.models.forms import multiplies_bfloat16
 from adareg.networks import Weights
 from adareg.networks.inference import footprint
+from adareg.programs import BoundedJit
 from adareg.progress import progress_bar
 from adareg.training.checkpoints import Checkpoints
 from adareg.training.deadline import Deadline
@@ -24,7 +25,7 @@ MAX_STATE_BYTES = 2 * 2**30  # Of the trials that one device trains at a time.
 
 Entry = tuple[Trial, Result]
 
-_init = jax.jit(Trainer.init, static_argnums=0)
+_init = BoundedJit(Trainer.init)
 
 
 def train(
@@ -47,7 +48,8 @@ def train(
     for trial in trials:
         trial.check_ids(len(examples.targets))
     sample = batcher.sample().inputs
-    shapes = _init.eval_shape(trainer, trials[0].key(), sample, trials[0].methods, start)
+    arguments = trainer, trials[0].key(), sample, trials[0].methods, start
+    shapes = _init.jitted_for(*arguments).eval_shape(*arguments)
     cost = footprint(trainer.network, shapes.variables, batcher)
     schedule = replace(schedule, strategy=resolve_strategy(schedule.strategy, cost.is_light))
     finished: list[Result] = []

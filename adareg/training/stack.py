@@ -13,6 +13,7 @@ from jax.sharding import Mesh, PartitionSpec
 from adareg.batching import Batcher
 from adareg.networks import Variables
 from adareg.networks.inference import sweep
+from adareg.programs import BoundedJit
 from adareg.training.feeding import units_by_step
 from adareg.training.placement import (
     BATCH,
@@ -41,8 +42,8 @@ class ModelStack:
         mesh: Mesh | None = None,
         source: Batcher | None = None,
     ) -> None:
-        self.trainer, self.examples, self.mesh, self.source = trainer, examples, mesh, source
-        self.size = len(states)
+        self.examples, self.mesh, self.source, self.size = examples, mesh, source, len(states)
+        self.trainer = place(trainer, sharding(mesh))
         self.states = place_trials(self._padded(states), mesh)
         self.methods = place_trials(self._padded(methods), mesh)
 
@@ -82,12 +83,10 @@ class ModelStack:
         """Each trial's summaries and losses on its own rows, without dropout."""
 
         def run(ids: np.ndarray, sizes: np.ndarray) -> Generator[Any, None, None]:
-            evaluate = partial(_evaluate, self.trainer, self.mesh)
+            arguments = self.trainer, self.states.model, self.methods, self.examples
             with closing(self._units(np.stack(self._padded(list(ids))))) as steps:
                 for units, size in zip(steps, sizes.tolist(), strict=True):
-                    yield fetch(
-                        evaluate(size, self.states.model, self.methods, self.examples, units)
-                    )
+                    yield fetch(_evaluate(self.mesh, size, *arguments, units))
 
         batch_size += -batch_size % (self.mesh.shape[BATCH] if self.mesh else 1)
         return [(each[:, :-1], each[:, -1]) for each in sweep(run, batcher, rows, batch_size)]
@@ -107,7 +106,7 @@ class ModelStack:
 
     def _advance(self, totals: jax.Array, units: Any, steps: np.int32 | None, size: int) -> Any:
         arguments = self.states, totals, self.methods, self.examples, units, steps
-        self.states, totals = advance(self.trainer, self.mesh, size, *arguments)
+        self.states, totals = advance(self.mesh, size, self.trainer, *arguments)
         return totals
 
     def _padded(self, items: Sequence[Any]) -> list[Any]:
@@ -116,11 +115,11 @@ class ModelStack:
         return [*items, *[items[-1]] * spare]
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2), donate_argnums=3)
+@partial(BoundedJit, static=2, donate_argnums=3)
 def advance(
-    trainer: Trainer,
     mesh: Mesh | None,
     size: int,
+    trainer: Trainer,
     states: TrainState,
     totals: jax.Array,
     methods: Methods,
@@ -134,7 +133,7 @@ def advance(
     """
 
     def run(own: Any, shared: Any) -> Any:
-        (carry, methods, units), (examples, steps) = own, shared
+        (carry, methods, units), (trainer, examples, steps) = own, shared
 
         def step(carry: Any, batch: Any) -> Any:
             state, logs = trainer.step(carry[0], methods, examples, batch, size)
@@ -144,14 +143,14 @@ def advance(
             return step(carry, units)
         return jax.lax.fori_loop(0, steps, lambda index, carry: step(carry, units[index]), carry)
 
-    return _each_trial(run, mesh, ((states, totals), methods, units), (examples, steps))
+    return _each_trial(run, mesh, ((states, totals), methods, units), (trainer, examples, steps))
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2))
+@partial(BoundedJit, static=2)
 def _evaluate(
-    trainer: Trainer,
     mesh: Mesh | None,
     size: int,
+    trainer: Trainer,
     variables: Variables,
     methods: Methods,
     examples: Examples,

@@ -55,14 +55,30 @@ class Logs(NamedTuple):
     divergence: Any  # The methods' penalties, before their weights.
 
 
+class Pace(NamedTuple):
+    """A factor on the optimiser's updates. It rises in a line from `rate / warm_up` to `rate`."""
+
+    rate: Any
+    warm_up: Any = 1  # In steps.
+
+    def at(self, step: jax.Array) -> jax.Array:
+        return self.rate * (1 - (1 - 1 / self.warm_up) * jnp.maximum(1 - step / self.warm_up, 0))
+
+
+@partial(
+    jax.tree_util.register_dataclass,
+    data_fields=("pace", "averaging"),
+    meta_fields=("task", "network", "optimiser", "augment", "accumulate"),
+)
 @dataclass(frozen=True)
 class Trainer:
-    """All that is fixed when the step compiles, besides the kinds of method."""
+    """A pytree. Its numbers are traced, so trainers that differ only in them share a program."""
 
     task: Task
     network: Network
     optimiser: optax.GradientTransformation
-    averaging: float = 0.0  # The model is an average over about this share of the latest steps.
+    pace: Pace | None = None
+    averaging: float | None = None  # The model is a mean over about this share of the last steps.
     augment: Callable[[jax.Array, Any], Any] | None = None  # Of a key and a batch's inputs.
     accumulate: int = 1  # A batch goes through the network in so many parts, to save memory.
 
@@ -83,7 +99,7 @@ class Trainer:
             variables=variables,
             optimiser_state=self.optimiser.init(variables.params),
             method_states=tuple(method.init(methods_key, rerun) for method in methods),
-            average=variables if self.averaging else None,
+            average=None if self.averaging is None else variables,
         )
 
     def step(
@@ -105,8 +121,10 @@ class Trainer:
         updates, optimiser_state = optax.with_extra_args_support(self.optimiser).update(
             gradients, state.optimiser_state, params, value=objective
         )
+        if self.pace is not None:
+            updates = optax.tree.scale(self.pace.at(state.step), updates)
         variables, average = Variables(optax.apply_updates(params, updates), buffers), state.average
-        if self.averaging:
+        if self.averaging is not None:
             average = _moved(average, variables, 1 / (1 + self.averaging * state.step))
         state = TrainState(state.step + 1, state.key, variables, optimiser_state, states, average)
         return state, logs

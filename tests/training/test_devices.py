@@ -36,8 +36,11 @@ def calls(monkeypatch):
     """The arguments of each call of the compiled step, and its program's text for the first."""
     seen, advance = [], stack.advance
 
+    def compiled(*arguments):
+        return advance.jitted_for(*arguments).lower(*arguments).compile()
+
     def spy(*arguments):
-        program = seen[0][1] if seen else advance.lower(*arguments).compile().as_text()
+        program = seen[0][1] if seen else compiled(*arguments).as_text()
         seen.append((arguments, program))
         return advance(*arguments)
 
@@ -93,7 +96,7 @@ def test_batches_split_over_eight_devices_give_the_single_device_result(count, a
     trainer = replace(COUPLED, accumulate=accumulate)
     trials = [flooded(trial, trial.methods[0].levels, 0.9) for trial in GRID[1 : 1 + count]]
     results = train(trainer, EXAMPLES, trials, replace(SCHEDULE, strategy="mesh"))
-    (_, mesh, *_), program = calls[0]
+    (mesh, *_), program = calls[0]
     assert mesh.devices.shape == (count, 8 // count) and "all-reduce" in program
     assert "f32[2,10]" in program or "f32[1,10]" in program  # A device's share of a hidden layer.
     assert_same(results, train(trainer, EXAMPLES, trials, SCHEDULE))
@@ -104,7 +107,7 @@ def test_a_heavy_trial_that_stops_leaves_its_devices_to_the_others(monkeypatch, 
     trials = [flooded(TRIAL, np.inf), TRIAL]
     broken, sound = train(TRAINER, EXAMPLES, trials, replace(SCHEDULE, strategy="mesh"))
     assert broken.diverged
-    assert [calls[at][0][1].devices.shape for at in (0, -1)] == [(2, 4), (1, 8)]
+    assert [calls[at][0][0].devices.shape for at in (0, -1)] == [(2, 4), (1, 8)]
     assert_same([sound], train(TRAINER, EXAMPLES, [TRIAL], SCHEDULE))
 
 
