@@ -21,6 +21,7 @@ class Split:
     """Rows with a target that no model trained on: the `rows` of its `targets`."""
 
     name: str
+    source: Source
     task: Task
     inputs: Any
     targets: Targets
@@ -32,10 +33,18 @@ class Split:
         rows = dataset.validation_rows if rows is None else rows
         targets = dataset.targets._replace(rows=rows, warnings=())
         groups = dataset.groups[targets.rows]
-        return cls("validation", dataset.task, dataset.examples.inputs, targets, groups)
+        inputs = dataset.examples.inputs
+        return cls("validation", dataset.source, dataset.task, inputs, targets, groups)
 
     @classmethod
-    def test(cls, source: Source, dataset: Dataset, asked_for: str | None, progress: bool) -> Self:
+    def test(
+        cls,
+        source: Source,
+        dataset: Dataset,
+        asked_for: str | None,
+        progress: bool,
+        needs_labels: bool = True,
+    ) -> Self:
         """`asked_for` is the user's target, which training knows as `label` if it read rows.csv."""
         labels = dataset.labels
         names = [labels.column, asked_for, source.target]
@@ -44,8 +53,14 @@ class Split:
         if labels.column not in dataset.source.table:  # The labels came from votes.
             names += usual_targets(source.table)
         column = next((name for name in names if name and name in source.table), labels.column)
+        if not needs_labels and column not in source.table:
+            targets = Targets(
+                dataset.targets.encoded[:0], dataset.targets.exact[:0], labels.rows[:0]
+            )
+            inputs = dataset.domain.encode(source, None, progress)
+            return cls("test", source, dataset.task, inputs, targets, targets.rows)
         targets = dataset.task.encode(labels.read_like(source.table, column))
-        if not len(targets.rows):
+        if needs_labels and not len(targets.rows):
             raise InputError(
                 f"{source.name} has no row with a label of the training data in {column!r}. "
                 "For data without labels, use `adareg predict`."
@@ -55,7 +70,7 @@ class Split:
         if left_out := int((units >= 0).sum()) - len(targets.rows):
             warning = f"Left out {counted(left_out, 'test row')} without a known label."
             targets = targets._replace(warnings=(*targets.warnings, warning))
-        split = cls("test", dataset.task, inputs, targets, units[targets.rows])
+        split = cls("test", source, dataset.task, inputs, targets, units[targets.rows])
         if as_batcher(inputs).streams:
             split.fingerprint()  # Reads every example, so that none fails only after training.
         return split

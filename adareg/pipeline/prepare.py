@@ -24,6 +24,7 @@ class Dataset:
     family: Family
     task: Task
     domain: Domain
+    columns: tuple[str, ...]  # Those of the table that the domain learns from.
     targets: Targets
     examples: Examples  # Of every row, with or without a target.
     groups: np.ndarray
@@ -86,6 +87,7 @@ def prepare(
         family=family,
         task=task,
         domain=domain,
+        columns=intake.columns,
         targets=targets,
         examples=Examples(inputs, targets.encoded, task.weights(targets.encoded)),
         groups=groups,

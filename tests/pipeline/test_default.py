@@ -57,7 +57,7 @@ def test_disagreeing_with_labels_that_the_noise_model_explains_is_no_harm():
     transitions = np.array([[0.4, 0.6], [0.0, 1.0]])
     labels = np.where(np.random.default_rng(0).random(2000) < 0.6, 1, true)
     targets = Targets(labels, labels, np.arange(2000))
-    validation = Split("validation", task, None, targets, np.arange(2000))
+    validation = Split("validation", None, task, None, targets, np.arange(2000))
     method = SoftTargets(task, False, None, transitions.T[labels])
     outputs = 20.0 * np.eye(2)[true], np.log(transitions[true] + 1e-9)
     assert not did_harm(validation, (method,), *outputs, "accuracy", are_verified=False)
