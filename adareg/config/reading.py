@@ -1,6 +1,7 @@
 """What the user can say about a file, where detection is not enough."""
 
 import codecs
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ TABLE_FORMATS = ("csv", "tsv", "parquet", "xlsx", "jsonl", "arff")
 FORMATS = (
     *TABLE_FORMATS,
     *("arrays", "images", "idx", "cifar", "svhn", "tu", "dgcnn", "glue"),
-    *("rmtpp", "easytpp", "ifl-tpp", "tritpp", "meta-tpp"),
+    *("rmtpp", "easytpp", "ifl-tpp", "tritpp", "meta-tpp", "datasets"),
 )
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 CHARACTER_NAMES = {
@@ -57,6 +58,18 @@ def _kinds(flag: str, given: Any) -> dict[str, str]:
     return dict(given)
 
 
+def _pixel_range(flag: str, given: Any) -> str:
+    if isinstance(given, str) and given == "full":
+        return given
+    try:
+        low, high = map(float, given.split(",") if isinstance(given, str) else given)
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not -math.inf < low < high < math.inf:
+        raise InputError(f"{flag} cannot be {given!r}. Give LOW,HIGH, such as 0,4095, or full.")
+    return f"{low},{high}"
+
+
 def _path(flag: str, path: Any) -> str:
     return os.fspath(path)  # Settings are stored as JSON.
 
@@ -88,8 +101,11 @@ class ReadOptions(Group):
         flag="--kind",
     )
     image_size: int | None = setting(None, "The side, in pixels, to scale images to.", whole(1))
+    pixel_range: str | None = setting(
+        None, "The values of black and white, as LOW,HIGH, or full for the type's.", _pixel_range
+    )
     labels: str | None = setting(
-        None, "A CIFAR-N file, whose sets of labels become columns for --target.", _path
+        None, "Labels for an .npz file or CIFAR: a table, an .npy file or a CIFAR-N file.", _path
     )
     data_dir: str | None = setting(
         None, "Where named data sets are, if not in $ADAREG_DATA.", _path
