@@ -25,19 +25,23 @@ def classical_outputs(
     groups: np.ndarray,
     learn_from: np.ndarray,
     seed: int,
+    weights: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Scores for each class, or a column of predictions. `model` is a name or an estimator."""
+    """Scores for each class, or a column of predictions. `model` is a name or an estimator.
+
+    The `weights` of the rows `learn_from` are positive. An estimator gets them if it takes any.
+    """
     if not isinstance(model, str):
-        return _by_folds(
-            _copier(model, num_classes), inputs, targets, num_classes, folds, learn_from
-        )
+        build = _copier(model, num_classes)
+        return _by_folds(build, inputs, targets, num_classes, folds, learn_from, weights)
     if not num_classes:
         targets = _tamed(targets, learn_from)
     if model != "boosting":
         wanted = targets[:, None] == np.arange(num_classes) if num_classes else targets[:, None]
         if model == "sparse":
-            return sparse_ridge(inputs, wanted, folds, learn_from)
-        return ridge(inputs, wanted.astype(np.float32), groups, learn_from, seed, model == "ridge")
+            return sparse_ridge(inputs, wanted, folds, learn_from, weights)
+        wanted = wanted.astype(np.float32)
+        return ridge(inputs, wanted, groups, learn_from, seed, model == "ridge", weights)
 
     import sklearn.ensemble  # noqa: F401  The limit applies only to libraries that are loaded.
 
@@ -45,7 +49,7 @@ def classical_outputs(
     build = partial(_boosting, num_classes=num_classes, seed=seed)
     # Boosting's threads wait for each other by spinning, which on a busy machine takes minutes.
     with threadpool_limits(1, "openmp"):
-        return _by_folds(build, inputs, targets, num_classes, folds, learn_from)
+        return _by_folds(build, inputs, targets, num_classes, folds, learn_from, weights)
 
 
 def _copier(model: Any, num_classes: int | None) -> Callable[[np.ndarray], Any]:
@@ -67,13 +71,19 @@ def _by_folds(
     num_classes: int | None,
     folds: np.ndarray,
     learn_from: np.ndarray,
+    weights: np.ndarray | None,
 ) -> np.ndarray:
     """`build` makes a fresh estimator that suits a fold's training targets."""
+    from sklearn.utils.validation import has_fit_parameter
+
     outputs = np.full((len(inputs), num_classes or 1), np.log(FLOOR), np.float32)
     for fold in np.unique(folds):
         rows, own = learn_from[folds[learn_from] != fold], np.flatnonzero(folds == fold)
         fitted = build(targets[rows])
-        fitted.fit(inputs[rows], targets[rows])
+        if weights is not None and has_fit_parameter(fitted, "sample_weight"):
+            fitted.fit(inputs[rows], targets[rows], sample_weight=weights[rows])
+        else:
+            fitted.fit(inputs[rows], targets[rows])
         if num_classes:
             chances = fitted.predict_proba(inputs[own])[:, : len(fitted.classes_)]
             outputs[own[:, None], fitted.classes_] = np.log(chances + FLOOR)

@@ -55,6 +55,7 @@ def ridge(
     learn_from: np.ndarray,
     seed: int,
     kernel: bool,
+    sample_weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """For every row, the `(rows, outputs)` prediction of a model that never saw its group."""
     rng = np.random.default_rng(seed)
@@ -71,8 +72,9 @@ def ridge(
         rows = learn_from[chosen[groups[learn_from]]]
     outputs = np.zeros(targets.shape, np.float32)
     penalties, norm = (KERNEL_PENALTIES, mapping.norm) if mapping else (LINEAR_PENALTIES, None)
+    own_weights = None if sample_weights is None else sample_weights[rows]
     outputs[rows], weights, offset = leave_groups_out(
-        features(rows), targets[rows], groups[rows], penalties, norm
+        features(rows), targets[rows], groups[rows], penalties, norm, own_weights
     )
     weights = weights.astype(np.float32)
     for part in _blocks(np.delete(np.arange(len(inputs)), rows)):
@@ -86,18 +88,23 @@ def leave_groups_out(
     groups: np.ndarray,
     penalties: np.ndarray,
     norm: np.ndarray | None = None,
+    sample_weights: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The held-out predictions at the best penalty, and the weights and offset from all rows.
 
     A penalty multiplies `weights' norm weights`, or without `norm`, their sum of squares.
     """
-    mean = targets.mean(axis=0)
+    row_weights = np.ones(len(targets), np.float32) if sample_weights is None else sample_weights
+    mean, total = np.average(targets, 0, row_weights), row_weights.sum(dtype=float)
     _, inverse, counts = np.unique(groups, return_inverse=True, return_counts=True)
     if len(counts) == 1:  # Nothing is left to learn from.
         return np.zeros_like(targets), np.zeros((features.shape[1], targets.shape[1])), mean
-    centre = features.mean(axis=0, dtype=float)
-    values, vectors, rotated = _rotated(features, centre, norm)
-    moments = rotated.T @ targets.astype(np.float32)
+    centre = np.einsum("n,nf->f", row_weights, features, dtype=float) / total
+    # Weighted least squares is the ordinary kind on rows that are scaled by these.
+    roots = np.sqrt(row_weights, dtype=np.float32)[:, None]
+    values, vectors, rotated = _rotated(features, centre, norm, roots)
+    scaled = roots * targets
+    moments = rotated.T @ scaled.astype(np.float32)
     order, alone = np.argsort(inverse, kind="stable"), counts[inverse] == 1
     # Groups of one size are solved together.
     by_size = [
@@ -107,9 +114,9 @@ def leave_groups_out(
 
     def best_of(penalties: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         spreads = np.maximum(values, 0)[:, None] + penalties
-        shrinks = 1 / np.vstack([spreads, np.full(len(penalties), len(features))], dtype=np.float32)
+        shrinks = 1 / np.vstack([spreads, np.full(len(penalties), total)], dtype=np.float32)
         weights = shrinks[:, :, None] * moments[:, None]  # (directions, penalties, outputs)
-        errors = targets[:, None] - np.tensordot(rotated, weights, 1)
+        errors = scaled[:, None] - np.tensordot(rotated, weights, 1)
         leverages = np.concatenate([np.square(block) @ shrinks for block in _blocks(rotated)])
         errors /= 1 - (leverages * alone[:, None])[:, :, None]
         for members in by_size:
@@ -123,16 +130,17 @@ def leave_groups_out(
     turns = min(math.ceil(len(penalties) * targets.shape[1] / OUTPUTS_AT_ONCE), len(penalties))
     _, errors, weights = min(map(best_of, np.array_split(penalties, turns)), key=lambda e: e[0])
     slopes = vectors @ weights[:-1]
-    return targets - errors, slopes, mean - centre @ slopes
+    return targets - errors / roots, slopes, mean - centre @ slopes
 
 
 def _rotated(
-    features: np.ndarray, centre: np.ndarray, norm: np.ndarray | None
+    features: np.ndarray, centre: np.ndarray, norm: np.ndarray | None, roots: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The eigenvalues and vectors of the features' scatter, and the features along those."""
     # `norm` is ill-conditioned, and would blow up the rounding errors of a scatter in float32.
     around = centre.astype(np.float32) if norm is None else centre
-    parts = (block - around for block in _blocks(features, 4 * ROWS_AT_ONCE))
+    blocks = (_blocks(each, 4 * ROWS_AT_ONCE) for each in (features, roots))
+    parts = ((block - around) * root for block, root in zip(*blocks, strict=True))
     scatter = sum((part.T @ part for part in parts), np.zeros((len(centre), len(centre))))
     values, vectors = linalg.eigh(scatter, norm, driver="evd" if norm is None else "gvd")
     # The offset is one more direction, without a penalty.
@@ -140,6 +148,7 @@ def _rotated(
     turn, around = vectors.astype(np.float32), centre.astype(np.float32)
     for block, part in zip(_blocks(rotated), _blocks(features), strict=True):
         np.matmul(part - around, turn, out=block[:, :-1])
+    rotated *= roots
     return values, vectors, rotated
 
 

@@ -26,7 +26,8 @@ class Examples(NamedTuple):
 
     inputs: Any  # A pytree of such arrays, or a `Batcher`.
     targets: Any
-    weights: Any = None
+    weights: Any = None  # Of the losses: the class weights times the sample weights.
+    sample_weights: Any = None  # Of the metrics, and of the other auxiliary models.
 
     def batch(self, units: Any, size: int) -> Batch:
         batch = as_batcher(self.inputs).gather(units, size)

@@ -20,17 +20,25 @@ GROUPS = ROWS // 2
 FOLDS = GROUPS % 5
 
 
-def test_the_closed_form_equals_refitting_without_each_group():
+@pytest.mark.parametrize("counts", [None, np.geomspace(0.01, 9, 40)], ids=["even", "weighted"])
+def test_the_closed_form_equals_refitting_without_each_group(counts):
     rng = np.random.default_rng(0)
     features, targets = rng.normal(1, 1, (40, 5)).astype(np.float32), rng.normal(size=(40, 2))
     # Single rows, pairs, and a group with more rows than there are features.
     groups = rng.permutation(np.r_[np.arange(20), np.arange(10) // 2 + 20, np.full(10, 99)])
-    held_out, weights, offset = leave_groups_out(features, targets, groups, np.array([3.0]))
+    held_out, weights, offset = leave_groups_out(
+        features, targets, groups, np.array([3.0]), None, counts
+    )
     expected = cross_val_predict(
-        Ridge(3.0), features, targets, groups=groups, cv=LeaveOneGroupOut()
+        Ridge(3.0),
+        features,
+        targets,
+        groups=groups,
+        cv=LeaveOneGroupOut(),
+        params={"sample_weight": counts},
     )
     assert_allclose(held_out, expected, atol=1e-4)
-    whole = Ridge(3.0).fit(features, targets).predict(features)
+    whole = Ridge(3.0).fit(features, targets, counts).predict(features)
     assert_allclose(features @ weights + offset, whole, atol=1e-4)
 
 
@@ -76,10 +84,11 @@ def test_no_row_is_predicted_from_its_own_group_or_from_validation_rows(model, m
     assert np.mean(before.argmax(axis=1) == Y) > 0.95
 
 
-def test_any_scikit_learn_model():
-    outputs = classical_outputs(LogisticRegression(), X, Y, 3, FOLDS, GROUPS, ROWS, 0)
-    split = PredefinedSplit(FOLDS)
-    expected = cross_val_predict(LogisticRegression(), X, Y, cv=split, method="predict_proba")
+@pytest.mark.parametrize("weights", [None, np.geomspace(0.01, 9, 150)], ids=["even", "weighted"])
+def test_any_scikit_learn_model(weights):
+    outputs = classical_outputs(LogisticRegression(), X, Y, 3, FOLDS, GROUPS, ROWS, 0, weights)
+    options = {"cv": PredefinedSplit(FOLDS), "params": {"sample_weight": weights}}
+    expected = cross_val_predict(LogisticRegression(), X, Y, method="predict_proba", **options)
     assert_allclose(np.exp(outputs) - FLOOR, expected, atol=1e-4)
     with pytest.raises(InputError, match=r"LinearSVC.. cannot predict probabilities"):
         classical_outputs(LinearSVC(), X, Y, 3, FOLDS, GROUPS, ROWS, 0)
