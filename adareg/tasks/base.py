@@ -29,7 +29,7 @@ class Metric(NamedTuple):
 
 
 class Targets(NamedTuple):
-    """The first two have an entry for every row."""
+    """The first two have an entry for every example. That is a row, unless there are `owners`."""
 
     encoded: np.ndarray  # As the network learns them, with 0 for none.
     exact: np.ndarray  # As `Task.measure` takes them, before any scaling.
@@ -37,16 +37,24 @@ class Targets(NamedTuple):
     warnings: tuple[str, ...] = ()
     training_rows: Any = None
     annotations: Any = None  # Encoded likewise, if the task's noise model takes them.
+    owners: Any = None  # The row of each example, if a row has several, as a sentence has tokens.
 
     @property
     def is_training(self) -> np.ndarray:
         return np.isin(np.arange(len(self.encoded)), self.training_rows)
 
+    def spread(self, by_row: np.ndarray) -> np.ndarray:
+        """Each example's value, from its row's."""
+        return by_row if self.owners is None else by_row[self.owners]
+
+    def examples_in(self, rows: np.ndarray) -> np.ndarray:
+        return rows if self.owners is None else np.flatnonzero(np.isin(self.owners, rows))
+
 
 class Predictions(NamedTuple):
     values: np.ndarray
     probabilities: np.ndarray | None = None
-    columns: Mapping[str, np.ndarray] = {}  # Further ones for `adareg predict`.
+    columns: Mapping[str, np.ndarray] = {}  # For `adareg predict`, beside or for `prediction`.
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,7 @@ class Audit:
     predicted_values: np.ndarray | None = None  # If they can be plotted against the given ones.
     alternative: Any = None  # What each label would be if it were wrong, if not `suggested`.
     consensus: Any = None  # The best guess for each row.
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # By the name of their file.
 
 
 class Task(ABC):
@@ -103,6 +112,10 @@ class Task(ABC):
     @abstractmethod
     def decode(self, summaries: np.ndarray) -> Predictions: ...
 
+    def decode_rows(self, summaries: np.ndarray, table: Table) -> Predictions:
+        """For this table's rows, from their examples' summaries."""
+        return self.decode(summaries)
+
     def weights(self, targets: np.ndarray) -> np.ndarray | None:
         return None
 
@@ -111,6 +124,10 @@ class Task(ABC):
 
     def warnings(self, targets: Targets, config: Config) -> list[str]:
         """About the targets to train on."""
+        return []
+
+    def notes(self, labels: Labels) -> list[str]:
+        """On how they were read."""
         return []
 
     def remarks(self, table: Table) -> list[str]:
