@@ -25,7 +25,8 @@ class Batch(NamedTuple):
     key: Any = None  # For a method's own random draws.
 
     def weighted(self, losses: jax.Array) -> jax.Array:
-        return losses if self.weights is None else self.weights * losses
+        """An example may have several losses, as it has with several labels."""
+        return losses if self.weights is None else (self.weights.T * losses.T).T
 
 
 class Batcher(ABC):

@@ -70,20 +70,36 @@ def with_sentences(
     sizes = {name: sum(map(len, own)) for name, own in texts.items() if asked or _is_language(own)}
     longest = sorted(sizes, key=sizes.__getitem__)[-2:]
     columns = [name for name in texts if name in longest]
-    name = asked or os.environ.get("ADAREG_ENCODER") or DEFAULT_ENCODER
-    if asked and name != "none" and not columns:
+    if asked not in (None, "none") and not columns:
         raise InputError(f"{cells.name} has no column of text for --encoder. Leave it out.")
-    if name == "none" or not columns:
+    if not columns:
         return table, inputs, []
+    family, notes = text_encoder(asked, sum(sizes[each] for each in columns), "as n-grams")
+    if family is None:
+        return table, inputs, notes
+    intake = intake._replace(family=family, columns=tuple(columns))
+    reader, vectors = Frozen.around(Texts.fit(intake, task, rows), intake, rows)
+    note = (
+        f"The encoder {family.name} reads {listed(columns)} too. To save time, give --encoder none."
+    )
+    return TablesWithSentences(table.encoder, reader), _with_vectors(inputs, vectors), [note]
 
-    def without(reason: str) -> tuple[Tables, Any, list[str]]:
-        return table, inputs, [f"Text is read as n-grams alone. {reason}"]
+
+def text_encoder(
+    asked: str | None, characters: int, otherwise: str
+) -> tuple[Family | None, list[str]]:
+    """The one that `--encoder` names, or the default if it is at hand; or None, and why."""
+    name = asked or os.environ.get("ADAREG_ENCODER") or DEFAULT_ENCODER
+    if name == "none":
+        return None, []
+
+    def without(reason: str) -> tuple[None, list[str]]:
+        return None, [f"Text is read {otherwise} alone. {reason}"]
 
     if not asked:
         if not (find_spec("tokenizers") and find_spec("huggingface_hub")):
             return without("To add a pretrained encoder, run pip install 'adareg[pretrained]'.")
-        is_long = sum(sizes[each] for each in columns) > MAX_CHARACTERS_ON_CPU
-        if is_long and jax.default_backend() == "cpu":
+        if characters > MAX_CHARACTERS_ON_CPU and jax.default_backend() == "cpu":
             return without(
                 f"An encoder would be slow on so much. To add it, give --encoder {name}."
             )
@@ -95,10 +111,7 @@ def with_sentences(
         return without(str(error))
     if not family.reads_text:
         raise InputError(f"{name} does not read text. Give --encoder minilm, or none.")
-    intake = intake._replace(family=family, columns=tuple(columns))
-    reader, vectors = Frozen.around(Texts.fit(intake, task, rows), intake, rows)
-    note = f"The encoder {name} reads {listed(columns)} too. To save time, give --encoder none."
-    return TablesWithSentences(table.encoder, reader), _with_vectors(inputs, vectors), [note]
+    return family, []
 
 
 def _is_language(texts: list[str]) -> bool:

@@ -31,7 +31,7 @@ class TextEncoder:
         names = unnamed if table.names == unnamed else self.columns
         columns = [_texts(table, find_column(table, name)) for name in names]
         texts: list[Any] = columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
-        tokenizer = _tokenizer(self.tokenizer, self.max_length)
+        tokenizer = load_tokenizer(self.tokenizer, self.max_length)
         tokens, segments = [], []
         for start in range(0, len(texts), TEXTS_AT_ONCE):
             for encoding in tokenizer.encode_batch(texts[start : start + TEXTS_AT_ONCE]):
@@ -101,7 +101,7 @@ def _texts(table: Table, column: str) -> list[str]:
 
 
 @lru_cache(2)
-def _tokenizer(description: str, max_length: int) -> Any:
+def load_tokenizer(description: str, max_length: int) -> Any:
     try:
         from tokenizers import Tokenizer
     except ImportError:

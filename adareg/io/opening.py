@@ -16,6 +16,7 @@ from adareg.io.formats.detection import READERS, detect
 from adareg.io.formats.files import Files
 from adareg.io.formats.named import locate
 from adareg.io.formats.request import Request, split_part
+from adareg.io.lists import are_label_sets, are_ragged, index_lists
 from adareg.io.sources import MARK, SEQUENCE, TIME, Source
 from adareg.io.streaming import Array, Workers
 from adareg.io.streaming.random_access import is_source, is_streamed, lazy_examples, lazy_rows
@@ -162,13 +163,20 @@ def advice_on_targets(values: np.ndarray, count: int) -> str:
     is_one_hot = values.dtype.kind in "biuf" and values.min() >= 0 and np.allclose(values.sum(1), 1)
     if is_one_hot:
         return "These labels are one-hot, so give `y.argmax(1)`."
-    return "If its columns are annotators' votes, give it as `votes=` in place of y."
+    return (
+        "If its columns are annotators' votes, give it as `votes=` in place of y. If each marks a "
+        'label with 0 or 1, give `adareg.fit` the task "multilabel".'
+    )
 
 
 def _one_per_row(values: Any, count: int, name: str) -> pd.Series:
     if isinstance(values, pd.Series) and len(values) == count:
         return values.reset_index(drop=True)
+    if isinstance(values, list | tuple) and len(values) == count and are_ragged(values):
+        return pd.Series(values, dtype=object)
     values = np.asarray(values)
+    if values.shape[:1] == (count,) and are_label_sets(values):
+        return index_lists(values)
     if values.shape not in {(count,), (count, 1)}:
         raise InputError(
             f"{name} has {count:,} rows, so y needs shape ({count},), not {values.shape}. "

@@ -11,6 +11,7 @@ from adareg.io.tables import Table
 
 # The columns of a table of events, unless the user names others.
 SEQUENCE, TIME, MARK = "sequence", "time", "mark"
+TOKENS, TAGS = "tokens", "tags"  # Those of tagged sentences, in a format without names.
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Source:
     are_images: bool = False  # The array is uint8, of shape (rows, height, width, 1 or 3).
     digest: str | None = None  # Of image files, whose pixels depend on the decoder and the size.
     target: str | None = None
-    task: str | None = None  # "classification", "regression" or "events".
+    task: str | None = None  # A name in `TASKS`.
     metric: str | None = None
     texts: tuple[str, ...] = ()  # A sentence or a pair, which are then the only features.
 
@@ -58,7 +59,7 @@ class Source:
         if self.task == "events":
             is_other_task = target in (SEQUENCE, TIME)
         else:
-            is_other_task = target not in (None, self.target)
+            is_other_task = target not in (None, self.target) and self.task != "tags"
         return replace(self, task=None, metric=None) if is_other_task else self
 
     @property

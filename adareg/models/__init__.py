@@ -9,6 +9,7 @@ from adareg.models.events import IntensityFreeConfig, THPConfig
 from adareg.models.graphs import GraphNetworkConfig
 from adareg.models.mlp import MLP, MLPConfig
 from adareg.models.resnet import ResNetConfig
+from adareg.models.tagger import TaggerConfig
 from adareg.models.vit import DinoConfig, ViTConfig
 
 # Stored runs hold these names, and the configs' fields.
@@ -19,6 +20,7 @@ CONFIGS: dict[str, Any] = {
     "vit": ViTConfig,
     "dinov2": DinoConfig,
     "bert": BertConfig,
+    "tagger": TaggerConfig,
     "graph": GraphNetworkConfig,
     "intensity-free": IntensityFreeConfig,
     "thp+": THPConfig,

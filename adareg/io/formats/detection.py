@@ -6,6 +6,7 @@ from adareg.errors import InputError, listed
 from adareg.io.formats import (
     arrival_times,
     cifar,
+    conll,
     dgcnn,
     easytpp,
     glue,
@@ -29,6 +30,7 @@ READERS: dict[str, Callable[[Request], Source]] = {
     "tu": tu.read,
     "dgcnn": dgcnn.read,
     "glue": glue.read,
+    "conll": conll.read,
     "rmtpp": rmtpp.read,
     "easytpp": easytpp.read,
     "ifl-tpp": arrival_times.read,
@@ -112,6 +114,8 @@ def _of_text(files: Files) -> str | None:
         return "glue"
     if files.starting_with(dgcnn.START, r".*\.txt"):
         return "dgcnn"
+    if conll.recognises(files):
+        return "conll"
     return "easytpp" if files.starting_with(easytpp.JSON_START, easytpp.MEMBER) else None
 
 
