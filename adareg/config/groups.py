@@ -63,6 +63,12 @@ class ColumnOptions(Group):
     class_weight: str | Mapping[Any, float] | None = setting(
         None, "balanced, or weights such as cat=2,dog=1."
     )
+    weight: str | None = setting(
+        None, "A column that says how much each row counts, in training and in metrics.", as_text
+    )
+    sample_weight: Any = setting(
+        None, "Such a weight for each row, as an array.", has_flag=False, recorded=False
+    )
     corrections: Path | str | None = setting(
         None,
         "A run of this data, or its rows.csv. Rows that you corrected, confirmed or reviewed "

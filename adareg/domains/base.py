@@ -37,6 +37,7 @@ class Intake(NamedTuple):
         """The columns that have another job than that of a feature."""
         options = self.config.columns
         named = [*options.ignore, *options.id, *options.annotators, options.group, options.time]
+        named += [options.weight]
         return [*filter(None, named), self.labels.column, *bookkeeping_columns(self.source.table)]
 
     @property

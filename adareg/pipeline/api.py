@@ -152,6 +152,8 @@ def _unlabelled(dataset: Dataset, heldout: HeldOut | None) -> tuple[np.ndarray, 
     """Only arrays in memory can be drawn from inside the train step."""
     known = np.arange(len(dataset.groups)) if heldout is None else heldout.ids
     rows, inputs = np.setdiff1d(known, dataset.rows), dataset.examples.inputs
+    if (weights := dataset.examples.sample_weights) is not None:
+        rows = rows[weights[rows] > 0]
     if not len(rows) or isinstance(inputs, Batcher):
         return None
     rows = np.sort(np.random.default_rng(0).permutation(rows)[:MAX_UNLABELLED]).astype(np.int32)

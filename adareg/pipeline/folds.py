@@ -40,7 +40,7 @@ def train_folds(
 
     def of_classical(model: Any) -> np.ndarray:
         features = _features(dataset, model)
-        arguments = num_classes, folds, dataset.groups, rows, seed
+        arguments = num_classes, folds, dataset.groups, rows, seed, examples.sample_weights
         return classical_outputs(model, features, examples.targets, *arguments)
 
     def of_network() -> np.ndarray:

@@ -22,16 +22,22 @@ def validation_mask(
     config: Config,
     is_needed: bool,
     warnings: list[str],
+    counts: np.ndarray | slice = slice(None),
 ) -> np.ndarray:
-    """Marks them among the rows with a target. With a column `time`, they are the latest."""
+    """Marks them among the rows with a target. With a column `time`, they are the latest.
+
+    `counts` selects among those rows, and leaves out the ones without weight.
+    """
     labels = labelling.labels
-    rows, groups = labels.rows, groups[labels.rows]
+    rows = labels.rows[counts]
+    groups = groups[rows]
     if config.columns.validation is not None:
         return _given(table, rows, config.columns.validation)
     if not is_needed:
         return np.zeros(len(rows), bool)
     if time is None:
-        aside = splits.set_aside(VALIDATION_PARTS, labels.strata(), groups, config.training.seed)
+        strata = labels.strata()[counts]
+        aside = splits.set_aside(VALIDATION_PARTS, strata, groups, config.training.seed)
         is_drawn = labelling.maybe_random[rows]
         # Verified rows that are too few to choose the model are better spent on teaching it.
         unverified = aside & ~np.isin(groups, groups[is_drawn])

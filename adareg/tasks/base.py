@@ -24,8 +24,12 @@ WEAK_SKILL = 0.2  # The share of a constant prediction's loss that the folds sav
 
 
 class Metric(NamedTuple):
-    measure: Callable[[np.ndarray, np.ndarray], float]  # Of summaries and encoded targets.
+    measure: Callable[..., float]  # Of summaries, encoded targets, and any sample weights.
     higher_is_better: bool = False
+
+    def weighted(self, summaries: np.ndarray, targets: np.ndarray, weights: Any) -> float:
+        """Only the metrics of a task that `takes_weights` are ever given any."""
+        return self.measure(summaries, targets, *(() if weights is None else (weights,)))
 
 
 class Targets(NamedTuple):
@@ -86,6 +90,7 @@ class Task(ABC):
     unsuited_methods: ClassVar[tuple[str, ...]] = ()
     redundant_methods: ClassVar[tuple[str, ...]] = ()  # `all` skips them.
     takes_votes: ClassVar[bool] = False
+    takes_weights: ClassVar[bool] = False
     gains_from_mixup: ClassVar[bool] = False
     lowest_loss: ClassVar[float] = 0.0
     estimator_type: ClassVar[str | None] = None  # The scikit-learn models that can be auxiliaries.
@@ -162,9 +167,11 @@ class Task(ABC):
     def metrics(self) -> Mapping[str, Metric]:
         """The first is the default."""
 
-    def measure(self, summaries: np.ndarray, exact: np.ndarray, metric: str) -> float:
+    def measure(
+        self, summaries: np.ndarray, exact: np.ndarray, metric: str, weights: Any = None
+    ) -> float:
         """In the user's units."""
-        return self.metrics[metric].measure(summaries, exact)
+        return self.metrics[metric].weighted(summaries, exact, weights)
 
     def default_metric(self, customary: str | None) -> str:
         """`customary` is that of a published data set."""

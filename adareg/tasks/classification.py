@@ -37,7 +37,7 @@ class Classification(Task):
 
     name = "classification"
     label_type = ClassLabels
-    takes_votes = gains_from_mixup = True
+    takes_votes = takes_weights = gains_from_mixup = True
     estimator_type = "classifier"
     assumption = "mistakes depend only on the true class, and not on what an example looks like"
 
@@ -93,8 +93,8 @@ class Classification(Task):
 
     @property
     def metrics(self) -> dict[str, Metric]:
-        def weighted(logits: np.ndarray, labels: np.ndarray) -> float:
-            return metrics.accuracy(logits, labels, self.weights(labels))
+        def weighted(logits: np.ndarray, labels: np.ndarray, weights: Any = 1.0) -> float:
+            return metrics.accuracy(logits, labels, weights * self.weights(labels))
 
         own = {"weighted_accuracy": Metric(weighted, True)} if self.class_weights else {}
         return metrics.OF_CLASSES | own

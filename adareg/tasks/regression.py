@@ -32,7 +32,7 @@ class Regression(Task):
 
     name = "regression"
     redundant_methods = ("fraternal",)  # Under squared error, it is R-Drop.
-    takes_votes = True
+    takes_votes = takes_weights = True
     estimator_type = "regressor"
 
     @classmethod
@@ -80,8 +80,10 @@ class Regression(Task):
     def metrics(self) -> dict[str, Metric]:
         return OF_QUANTITIES
 
-    def measure(self, summaries: np.ndarray, exact: np.ndarray, metric: str) -> float:
-        return super().measure(self.to_stored(summaries), exact, metric)
+    def measure(
+        self, summaries: np.ndarray, exact: np.ndarray, metric: str, weights: Any = None
+    ) -> float:
+        return super().measure(self.to_stored(summaries), exact, metric, weights)
 
     def for_folds(self) -> Self:
         return replace(self, huber_beyond=self.wild_error)

@@ -48,6 +48,16 @@ def test_regression_metrics_agree_with_scikit_learn():
     assert measured == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("task", [Classification(3, (1.0, 2.0, 5.0)), Regression()], ids=str)
+def test_a_whole_weight_counts_as_so_many_copies(task):
+    outputs, targets = RNG.normal(size=(60, task.num_outputs)).round(1), RNG.choice(3, 60)
+    weights = RNG.integers(1, 6, 60)
+    copies = outputs.repeat(weights, 0), targets.repeat(weights)
+    for name in task.metrics:
+        weighted = task.measure(outputs, targets, name, weights / 7)
+        assert weighted == pytest.approx(task.measure(*copies, name)), name
+
+
 def test_regression_losses_worked_out_on_paper():
     outputs, targets = jnp.array([[1.5], [4.0]]), jnp.array([1.0, 1.0])
     assert Regression().loss(outputs, targets).tolist() == [0.25, 9]

@@ -72,7 +72,8 @@ def read_labelling(
 
 
 def _check_columns(source: Source, labels: Labels, options: ColumnOptions) -> None:
-    for name in (*options.ignore, *options.id, *filter(None, (options.group, options.time))):
+    single = filter(None, (options.group, options.time, options.weight))
+    for name in (*options.ignore, *options.id, *single):
         source.table.require(name)
         if name == labels.column and labels.are_cells:
             raise InputError(f"{name!r} is the target, so no other flag can name it.")
