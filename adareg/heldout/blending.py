@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import huber
+from scipy.special import expit, huber
 
 MAX_FITTED_OUTPUTS = 500_000  # Of each model. A sample of this size pins the few weights down.
 # In nats, of a Dirichlet prior. Few and noisy labels would otherwise pick one model by luck.
@@ -21,6 +21,7 @@ def blend(
     """A weighted sum of the `(rows, outputs)` arrays plus a bias, fitted on `rows`.
 
     No weight is negative. For classes the sum is logits, whatever the scale of a model's scores.
+    So it is for `targets` that have a column of 0s and 1s for each output.
     """
     stacked = np.stack([_standardised(each, rows, classification) for each in outputs])
     count, _, width = stacked.shape
@@ -29,6 +30,7 @@ def blend(
     fitted, wanted = stacked[:, rows].swapaxes(1, 2).astype(float, order="C"), targets[rows]
 
     loss = _cross_entropy if classification else partial(_huber, beyond=wild_error)
+    loss = _binary_cross_entropy if targets.ndim == 2 else loss
 
     def cost_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         weights = np.exp(point[:count])
@@ -61,6 +63,10 @@ def _cross_entropy(logits: np.ndarray, labels: np.ndarray) -> tuple[float, np.nd
     slope /= partition
     slope[given] -= 1
     return np.sum(np.log(partition) - logits[given]), slope
+
+
+def _binary_cross_entropy(logits: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:
+    return np.sum(np.logaddexp(0, logits) - labels.T * logits), expit(logits) - labels.T
 
 
 def _huber(outputs: np.ndarray, targets: np.ndarray, beyond: float) -> tuple[float, np.ndarray]:

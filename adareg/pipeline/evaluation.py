@@ -66,8 +66,10 @@ class Split:
                 "For data without labels, use `adareg predict`."
             )
         inputs = dataset.domain.encode(source, targets, progress)
-        units = as_batcher(inputs).unit_of(np.arange(len(source.table)))
-        if left_out := int((units >= 0).sum()) - len(targets.rows):
+        units = as_batcher(inputs).unit_of(np.arange(len(targets.encoded)))
+        units = units if targets.owners is None else targets.owners
+        owners = targets.spread(np.arange(len(source.table)))
+        if left_out := len(np.setdiff1d(owners[units >= 0], owners[targets.rows])):
             warning = f"Left out {counted(left_out, 'test row')} without a known label."
             targets = targets._replace(warnings=(*targets.warnings, warning))
         split = cls("test", source, dataset.task, inputs, targets, units[targets.rows])

@@ -1,4 +1,6 @@
-"""Turns a source into examples: checked, split and encoded. An example's id is its row."""
+"""Turns a source into examples: checked, split and encoded. An example's id is its row,
+unless a row has several, as a sentence has tokens.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,6 +8,7 @@ from functools import partial
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from adareg.config import Config
 from adareg.domains import Domain, Family, Intake, fit_domain
@@ -47,6 +50,27 @@ class Dataset:
     def training_rows(self) -> np.ndarray:
         return self.targets.training_rows
 
+    @property
+    def verified(self) -> np.ndarray:
+        return self.targets.spread(self.labelling.verified)
+
+    @property
+    def maybe_random(self) -> np.ndarray:
+        return self.targets.spread(self.labelling.maybe_random)
+
+    def by_row(self) -> Self:
+        """With a target and a group for each row of the data. Only `examples` keeps the tokens."""
+        if (owners := self.targets.owners) is None:
+            return self
+        codes, _ = pd.factorize(self.labels.values)
+        training, validation = (
+            np.unique(owners[own]) for own in (self.training_rows, self.validation_rows)
+        )
+        targets = Targets(codes, codes, self.labels.rows, training_rows=training)
+        groups = self.groups.max() + 1 + np.arange(len(codes))
+        groups[owners] = self.groups
+        return replace(self, targets=targets, groups=groups, validation_rows=validation)
+
     def on_every_row(self) -> Self:
         """With the same encoding, and no row set aside."""
         targets = self.targets._replace(training_rows=self.rows)
@@ -76,7 +100,8 @@ def prepare(
         raise InputError("`validation` holds part of a sequence. Give whole sequences.")
 
     task = task_type.fit(labels, rows[~aside], config)
-    targets = task.encode(labels)._replace(training_rows=rows[~aside])
+    targets = task.encode(labels)
+    targets = targets._replace(training_rows=targets.examples_in(rows[~aside]))
     domain, inputs, on_inputs = fit_domain(domain_type, intake, task, targets)
     if len(unknown := np.setdiff1d(config.training.watch, rows)):
         raise InputError(f"{source.name} has no row {unknown[0]} with a label. Check `watch`.")
@@ -90,10 +115,10 @@ def prepare(
         columns=intake.columns,
         targets=targets,
         examples=Examples(inputs, targets.encoded, task.weights(targets.encoded)),
-        groups=groups,
-        validation_rows=rows[aside],
+        groups=targets.spread(groups),
+        validation_rows=targets.examples_in(rows[aside]),
         fingerprint=domain.fingerprint(intake, targets),
         fingerprint_with=partial(domain.fingerprint, intake),
-        notes=[*notes, *on_inputs],
+        notes=[*notes, *task.notes(labels), *on_inputs],
         warnings=[*warnings, *task.warnings(targets, config), *domain.warnings(intake)],
     )

@@ -56,7 +56,7 @@ def load(path: str | os.PathLike[str], *, model: Any = None) -> Run:
         history = files.read_json(paths[files.HISTORY]) if paths[files.HISTORY].exists() else []
     has_heldout = files.HELDOUT in paths and paths[files.HELDOUT].exists()
     heldout = HeldOut.load(paths[files.HELDOUT]) if has_heldout else None
-    names = {files.ROWS, files.TO_VERIFY, *files.OF_VOTES} & paths.keys()
+    names = {files.ROWS, files.TO_VERIFY, *files.OF_PARTS, *files.OF_VOTES} & paths.keys()
     tables = {name: partial(read_stored_table, folder, name, metrics) for name in names}
     rows = tables.pop(files.ROWS, None)
     return Run(metrics, history, heldout, folder, trained, manifest, rows, tables)

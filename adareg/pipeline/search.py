@@ -66,7 +66,7 @@ def run_search(
     sharpness = math.prod(each.calibrating_factor(chosen.validated, judges) for each in methods)
     if job.config.methods.method == "auto" and plain and not plain.result.diverged:
         outputs = sharpness * chosen.validated, plain.validated
-        validation, verified = Split.validation(job.dataset, judges), job.dataset.labelling.verified
+        validation, verified = Split.validation(job.dataset, judges), job.dataset.verified
         # Where only some are verified, the other labels hold the mistakes that it has unlearnt.
         can_judge = verified[judges].all() or not job.dataset.labelling.maybe_random.any()
         metric = job.recipe.metric
@@ -77,10 +77,16 @@ def run_search(
 
 def _judges(job: Job, context: Context) -> np.ndarray:
     """The verified validation rows, if they are many and stand for the rest. Otherwise all."""
-    rows, is_drawn = job.dataset.validation_rows, job.dataset.labelling.maybe_random
-    if is_drawn[rows].sum() >= MIN_CHOOSING_ROWS and context.estimate:
-        is_drawn = is_drawn & (True if context.noise.sampled is None else context.noise.sampled)
-    is_enough = is_drawn[rows].sum() >= MIN_CHOOSING_ROWS and not job.dataset.domain.is_sequential
+    rows, is_drawn = job.dataset.validation_rows, job.dataset.maybe_random
+    owners = job.dataset.targets.spread(np.arange(len(job.dataset.labels.values)))
+
+    def count(marked: np.ndarray) -> int:
+        return len(np.unique(owners[rows[marked[rows]]]))
+
+    if count(is_drawn) >= MIN_CHOOSING_ROWS and context.estimate:
+        sampled = context.noise.sampled
+        is_drawn = is_drawn & (True if sampled is None else np.asarray(sampled)[owners])
+    is_enough = count(is_drawn) >= MIN_CHOOSING_ROWS and not job.dataset.domain.is_sequential
     return rows[is_drawn[rows]] if is_enough else rows
 
 
@@ -123,7 +129,7 @@ def _train(
             *rows,
             each.methods,
             each.name if is_quick else None,
-            (*options.watch,),
+            (*data.targets.examples_in(np.array(options.watch, int)).tolist(),),
             partial(job.monitor.stage("search"), each.label),
         )
         for each in grid

@@ -30,8 +30,21 @@ HELDOUT = "heldout.safetensors"
 ROWS = "rows.csv"
 REPORT = "report.html"
 TO_VERIFY = "to_verify.csv"
+OF_PARTS = TOKENS, LABEL_SCORES = "tokens.csv", "label_scores.csv"
 OF_VOTES = ANNOTATORS, CONFUSIONS, VOTES = "annotators.csv", "confusions.csv", "vote_scores.csv"
-FILES = (METRICS, HISTORY, MODEL, WEIGHTS, HELDOUT, ROWS, TO_VERIFY, *OF_VOTES, REPORT, MANIFEST)
+FILES = (
+    METRICS,
+    HISTORY,
+    MODEL,
+    WEIGHTS,
+    HELDOUT,
+    ROWS,
+    TO_VERIFY,
+    *OF_PARTS,
+    *OF_VOTES,
+    REPORT,
+    MANIFEST,
+)
 WORK = ".unfinished"
 FREE = ("time_budget", "accumulate", "precision")  # A run that fell short may go on with others.
 

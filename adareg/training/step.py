@@ -138,6 +138,7 @@ class Trainer:
         losses = self.task.loss(outputs, batch.targets)
         for method in methods:
             losses = method.validation_loss(losses, outputs, batch)
+        losses = losses.reshape(*batch.rows.shape, -1).mean(-1)  # Each label may have its own.
         return self.task.summarise(outputs, batch.targets), batch.weighted(losses)
 
     def _objective(
