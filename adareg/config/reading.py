@@ -14,7 +14,7 @@ KINDS = ("number", "category", "text", "date", "id")
 TABLE_FORMATS = ("csv", "tsv", "parquet", "xlsx", "jsonl", "arff")
 FORMATS = (
     *TABLE_FORMATS,
-    *("arrays", "images", "idx", "cifar", "svhn", "tu", "dgcnn", "glue"),
+    *("arrays", "images", "idx", "cifar", "svhn", "tu", "dgcnn", "glue", "conll"),
     *("rmtpp", "easytpp", "ifl-tpp", "tritpp", "meta-tpp", "datasets"),
 )
 DATE_ORDERS = ("dmy", "mdy", "ymd")

@@ -1,5 +1,7 @@
 """Reads Parquet."""
 
+from typing import Any
+
 import pandas as pd
 
 from adareg.io.limits import check_bytes, check_columns
@@ -22,14 +24,18 @@ def read_parquet(content: bytes, name: str) -> Grid:
             size += batch.nbytes
             check_bytes(size, name)
             batches.append(batch)
-        table = pa.Table.from_batches(batches, file.schema_arrow)
-        while any(pa.types.is_struct(field.type) for field in table.schema):
-            table = table.flatten()
-        # Integers with gaps would otherwise become floats, which round long ids.
-        frame = table.to_pandas(
-            ignore_metadata=True, types_mapper={pa.int64(): pd.Int64Dtype()}.get
-        )
-    grid = frame_grid(frame.drop(columns="__index_level_0__", errors="ignore"), name)
+        frame = frame_from_arrow(pa.Table.from_batches(batches, file.schema_arrow))
+    grid = frame_grid(frame, name)
     grid.places = range(1, len(frame) + 1)
     grid.layout = {"format": "parquet"}
     return grid
+
+
+def frame_from_arrow(table: Any) -> pd.DataFrame:
+    import pyarrow as pa
+
+    while any(pa.types.is_struct(field.type) for field in table.schema):
+        table = table.flatten()
+    # Integers with gaps would otherwise become floats, which round long ids.
+    frame = table.to_pandas(ignore_metadata=True, types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    return frame.drop(columns="__index_level_0__", errors="ignore")

@@ -108,6 +108,16 @@ class Table:
         declared = {new[name]: kind for name, kind in self._grid.kinds.items()}
         return Table(self.name, replace(self._grid, cells=cells, kinds=declared), self._options)
 
+    def with_column(self, name: str, cells: pd.Series, without: Collection[str] = ()) -> "Table":
+        """With one more column at the end, in place of those `without`."""
+        kept = {own: each for own, each in self._grid.cells.items() if own not in without}
+        declared, stated = (
+            {own: kind for own, kind in kinds.items() if own not in without}
+            for kinds in (self._grid.kinds, self._options.kinds or {})
+        )
+        grid = replace(self._grid, cells=kept | {name: cells}, kinds=declared)
+        return Table(self.name, grid, replace(self._options, kinds=stated))
+
     def stacked(self, names: Sequence[str], as_name: str) -> tuple["Table", np.ndarray]:
         """These columns' filled cells as one column, and the row and position that each had."""
         filled = [np.flatnonzero(~pd.isna(self.words(name))) for name in names]
