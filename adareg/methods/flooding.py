@@ -87,5 +87,5 @@ class AdaFlood(Method):
     def prepare(self, context: Context, **settings: float) -> Method:
         levels = context.task.levels(context.heldout, context.targets, settings["gamma"])
         if context.verified is not None:
-            levels = jnp.where(context.verified, OFF, levels)
+            levels = np.where(context.verified, OFF, levels)
         return Flooding.of(context.task, len(context.targets), levels)

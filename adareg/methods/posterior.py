@@ -10,7 +10,11 @@ from adareg.batching import Batch
 from adareg.methods.base import Context, Method
 from adareg.methods.mixup import mixed
 from adareg.models.forms import unfused
+from adareg.noise import NoiseEstimate
+from adareg.programs import BoundedJit
 from adareg.tasks import Task
+
+_targets = BoundedJit(NoiseEstimate.targets)
 
 
 class Posterior(Method):
@@ -28,7 +32,7 @@ class Posterior(Method):
         # only through the noise model. Mistakes that follow the features leave just the posterior.
         is_soft = bool(np.any(noise.sampled)) or noise.deviation is not None
         judges = np.asarray(noise.posterior if is_soft else noise.likelihood)
-        targets = np.asarray(noise.targets(settings["gamma"]))
+        targets = np.asarray(_targets(noise, settings["gamma"]))
         return SoftTargets(context.task, mixes, targets, judges, is_soft)
 
 

@@ -1,13 +1,14 @@
 """Runs a fit with little compilation, which would otherwise take longer than the fit."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import jax
 import numpy as np
 
 from adareg.losses import is_concrete
+from adareg.programs import MAX_PROGRAMS, BoundedJit
 
 ROW_COUNTS = (1024, 4096)  # Smaller inputs are padded to one of these, and share its program.
 MAX_UNOPTIMISED = 250_000  # For fewer values, optimising a program costs more than it saves.
@@ -15,10 +16,10 @@ MAX_UNOPTIMISED = 250_000  # For fewer values, optimising a program costs more t
 
 def call_compiled(function: Callable[..., Any], *arguments: Any, **static: Any) -> Any:
     arguments = jax.device_put(arguments)  # Inside a caller's `jit`, this traces constants too.
-    if not are_concrete(arguments) or jax.default_backend() != "cpu":
+    if not are_concrete(arguments):
         return jax.jit(function, static_argnames=list(static))(*arguments, **static)
     size = max(each.size for each in jax.tree.leaves(arguments))
-    return _jit_for_cpu(function, size > MAX_UNOPTIMISED, **static)(*arguments)
+    return _jit(function, size > MAX_UNOPTIMISED, **static)(*arguments)
 
 
 def padded(*arrays_and_fills: tuple[Any, Any]) -> list[Any]:
@@ -54,9 +55,10 @@ def are_concrete(arrays: Any) -> bool:
     return all(map(is_concrete, jax.tree.leaves(arrays)))
 
 
-@cache
-def _jit_for_cpu(function: Callable[..., Any], optimises: bool, **static: Any) -> Any:
-    options = {} if optimises else {"xla_backend_optimization_level": 0}
-    if jax.__version__.startswith("0.10."):  # Later ones lack the option.
+@lru_cache(MAX_PROGRAMS)
+def _jit(function: Callable[..., Any], optimises: bool, **static: Any) -> BoundedJit:
+    is_cpu = jax.default_backend() == "cpu"
+    options = {"xla_backend_optimization_level": 0} if is_cpu and not optimises else {}
+    if is_cpu and jax.__version__.startswith("0.10."):  # Later ones lack the option.
         options["xla_cpu_use_fusion_emitters"] = False
-    return jax.jit(partial(function, **static) if static else function, compiler_options=options)
+    return BoundedJit(partial(function, **static), compiler_options=options)

@@ -19,14 +19,18 @@ from adareg.losses import (
     kl_consistency,
     posterior_loss,
 )
+from adareg.losses.arguments import checked_gamma
 from adareg.noise import NoiseEstimate, estimate_noise, fit_sharpness
 from adareg.noise.arguments import check_size
+from adareg.programs import BoundedJit
 from adareg.tasks import metrics
 from adareg.tasks.base import Audit, Metric, Predictions, Targets, Task
 from adareg.tasks.class_audit import audit_classes
 from adareg.tasks.classes import Classes, ClassLabels
 from adareg.tasks.imbalance import class_warnings, class_weights
 from adareg.tasks.labels import Labels
+
+_levels = BoundedJit(classification_levels)
 
 
 @dataclass(frozen=True)
@@ -135,7 +139,7 @@ class Classification(Task):
         return np.where(np.isneginf(predictions), np.float32(-1e4), predictions)
 
     def levels(self, heldout: ArrayLike, targets: ArrayLike, gamma: float) -> jax.Array:
-        return classification_levels(heldout, targets, gamma)
+        return _levels(heldout, targets, checked_gamma(gamma))
 
     def estimate_noise(self, heldout: np.ndarray, targets: Targets) -> NoiseEstimate:
         return estimate_noise(

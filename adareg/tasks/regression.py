@@ -13,8 +13,10 @@ from jax.typing import ArrayLike
 from adareg.config import Config
 from adareg.errors import InputError
 from adareg.losses import as_float, regression_levels, squared_consistency
+from adareg.losses.arguments import checked_gamma
 from adareg.noise import NoiseEstimate, estimate_noise
 from adareg.noise.skew import shape_of
+from adareg.programs import BoundedJit
 from adareg.tasks.base import Audit, Metric, Predictions, Targets, Task, skill_warnings
 from adareg.tasks.labels import Labels
 from adareg.tasks.metrics import OF_QUANTITIES
@@ -103,7 +105,7 @@ class Regression(Task):
         return errors * self.spread
 
     def levels(self, heldout: ArrayLike, targets: ArrayLike, gamma: float) -> jax.Array:
-        return regression_levels(_flat(heldout), _flat(targets), gamma).sum(-1)
+        return _levels(heldout, targets, checked_gamma(gamma))
 
     def estimate_noise(self, heldout: np.ndarray, targets: Targets) -> NoiseEstimate:
         given = np.where(np.isnan(targets.exact), np.nan, targets.encoded)
@@ -159,6 +161,11 @@ class Regression(Task):
     @classmethod
     def from_json(cls, description: Mapping[str, Any]) -> Self:
         return cls(centre=description["target"]["centre"], spread=description["target"]["spread"])
+
+
+@BoundedJit
+def _levels(heldout: ArrayLike, targets: ArrayLike, gamma: ArrayLike) -> jax.Array:
+    return regression_levels(_flat(heldout), _flat(targets), gamma).sum(-1)
 
 
 def _flat(values: ArrayLike) -> jax.Array:

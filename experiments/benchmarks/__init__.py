@@ -11,6 +11,7 @@ OF_SPEED = {
     "streaming": "The peak memory of streaming, on ten times the images.",
 }
 BENCHMARKS = OF_SPEED | {
+    "many_fits": "The memory and memory maps of one process that fits hundreds of times.",
     "masks": "How bad a mask each solver finds, on a trained MLP and against brute force.",
     "tables": "Time and results of `adareg fit`, `audit` and `predict` on public tables.",
     "domains": "The command line on real graphs, events, text and images.",
