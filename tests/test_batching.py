@@ -9,7 +9,8 @@ from numpy.testing import assert_array_equal
 from adareg.batching import PackedGraphs, Sequences
 from adareg.batching.sequences import BUCKET_PRICE, buckets_for
 from adareg.config import ReadOptions
-from adareg.domains.graphs import GraphEncoder, graph_keys
+from adareg.domains.graph_keys import graph_keys
+from adareg.domains.graphs import GraphEncoder
 from adareg.errors import InputError
 from adareg.io.opening import open_source
 from adareg.io.sources import GraphSet
@@ -104,5 +105,5 @@ def test_repeated_graphs_are_found():
     pairs = GraphSet(
         np.full(3, 2), np.ones(3, int), np.array([[0, 1]] * 3), np.array([0, 1, 1, 1, 0, 1])
     )
-    first, second, third = graph_keys(pairs)
+    first, second, third = graph_keys(pairs, 3)
     assert first == third != second

@@ -1,6 +1,7 @@
 """Examples that come as one array: flattened and scaled for the MLP, or as they are."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -10,22 +11,35 @@ import pandas as pd
 from adareg.batching import batchable
 from adareg.domains.base import Domain, Intake, mismatch
 from adareg.domains.families import SMALL, Family
-from adareg.errors import InputError
+from adareg.errors import DataWarning, InputError
 from adareg.io import Source
 from adareg.io.arrays import pixel_peak
-from adareg.io.streaming import Array, LazyArray, blocks, mapped, missing_counts, surveyed_keys
+from adareg.io.pixel_ranges import LEAST_USED, sampled_rows
+from adareg.io.sparse import dense_on_demand
+from adareg.io.streaming import (
+    Array,
+    LazyArray,
+    blocks,
+    mapped,
+    missing_counts,
+    surveyed_keys,
+    value_range,
+)
 from adareg.progress import progress_bar
 from adareg.splits import row_keys
 from adareg.tasks import Targets, Task
 
 BOUND = 10.0  # In standard deviations. One wild value must not turn the loss into NaN.
+LARGEST = 1e140  # Sums of the squares of larger values could overflow.
+MOST_AT_BOUND = 0.05  # Of new values. By Chebyshev's inequality, training has at most 0.01.
+LEAST_SPREAD, ROWS_FOR_SPREAD = 0.01, 20
 
 
 def _moments(array: Array, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and variance without its NaNs, merged block by block."""
     count, mean, squares = np.zeros((3, math.prod(array.shape[1:])))
     for block in blocks(array, rows):
-        values = block.reshape(len(block), -1).astype(float)
+        values = block.reshape(len(block), -1).astype(float).clip(-LARGEST, LARGEST)
         present = np.isfinite(values)
         added = present.sum(axis=0)
         own_mean = values.sum(axis=0, where=present) / np.maximum(added, 1)
@@ -50,8 +64,9 @@ class ArrayEncoder:
     @classmethod
     def fit(cls, array: Array, rows: np.ndarray) -> Self:
         if peak := pixel_peak(array, rows):
-            width = math.prod(array.shape[1:])
-            return cls(list(array.shape[1:]), [0.0] * width, [1 / peak] * width)
+            width, (low, _) = math.prod(array.shape[1:]), value_range(array, rows)
+            black = low if 0 < peak - low < LEAST_USED * peak else 0.0
+            return cls(list(array.shape[1:]), [black] * width, [1 / (peak - black)] * width)
         centre, variance = _moments(array, rows)
         varies = variance > np.square(1e-12 * centre)
         scale = np.where(varies, 1 / np.sqrt(np.where(varies, variance, 1)), 0)
@@ -77,11 +92,29 @@ class ArrayEncoder:
             flat = examples.reshape(len(examples), -1)
             numbers = np.empty(flat.shape, np.float32)
             for start in range(0, len(flat), 1024):
-                block = (flat[start : start + 1024] - centre) * scale
+                with np.errstate(over="ignore"):
+                    block = (flat[start : start + 1024] - centre) * scale
                 numbers[start : start + 1024] = np.nan_to_num(block, copy=False).clip(-BOUND, BOUND)
             return numbers
 
         return {"numbers": mapped(array, standardised), "tokens": ()}
+
+    def differences(self, array: Array, name: str) -> list[str]:
+        """Signs that new examples are on another scale than those of training."""
+        sample = np.concatenate(list(blocks(array, sampled_rows(len(array)))))
+        numbers = self.transform(sample, name)["numbers"][:, np.flatnonzero(self.scale)]
+        if not numbers.size:
+            return []
+        middle, high = np.quantile(numbers.std(axis=0, dtype=float), [0.5, 0.9])
+        is_flat = len(numbers) >= ROWS_FOR_SPREAD and middle > 0 and high < LEAST_SPREAD
+        if not is_flat and np.mean(np.abs(numbers) == BOUND) <= MOST_AT_BOUND:
+            return []
+        low, high = value_range(sample)
+        how = "vary far less than" if is_flat else "lie far outside"
+        return [
+            f"{name}: the values, from {low:.4g} to {high:.4g}, {how} those that the model was "
+            "trained on. Scale them as in training."
+        ]
 
 
 @dataclass(frozen=True)
@@ -120,6 +153,7 @@ class Arrays(Domain):
     @classmethod
     def keys(cls, intake: Intake) -> np.ndarray:
         array = array_of(intake.source)
+        array = mapped(array, as_computed) if array.dtype.kind == "f" else array
         if not isinstance(array, LazyArray):
             return row_keys([array])
         title = "checking examples" if intake.config.run.progress else None
@@ -131,7 +165,11 @@ class Arrays(Domain):
         return cls(ArrayEncoder.fit(array_of(intake.source), rows))
 
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
-        return batchable(self.encoder.transform(array_of(source), source.name))
+        array = array_of(source)
+        inputs = batchable(self.encoder.transform(array, source.name))
+        if self.is_dense:
+            warn_if_new(self.encoder, array, source.name, targets)
+        return inputs
 
 
 class Unchanged(Arrays):
@@ -143,16 +181,31 @@ class Unchanged(Arrays):
 
     @classmethod
     def takes(cls, source: Source, family: Family) -> bool:
-        return source.array is not None and family.own is not None
+        return (source.array is not None or source.matrix is not None) and family.own is not None
 
     @classmethod
     def fit(cls, intake: Intake, task: Task, rows: np.ndarray) -> Self:
         return cls(ShapeCheck(list(array_of(intake.source).shape[1:])))
 
 
+def as_computed(values: np.ndarray) -> np.ndarray:
+    """Floats as a network gets them, with the same bytes for the same value."""
+    with np.errstate(over="ignore"):
+        return np.where(np.isnan(values), np.float32("nan"), values.astype(np.float32) + 0)
+
+
+def warn_if_new(encoder: Any, examples: Any, name: str, targets: Targets | None) -> None:
+    """Warns of the encoder's `differences`, unless these are the examples that it learnt from."""
+    if targets is None or targets.training_rows is None:
+        for message in encoder.differences(examples, name):
+            warnings.warn(message, DataWarning, stacklevel=3)
+
+
 def array_of(source: Source) -> Array:
     if source.array is not None:
         return source.array
+    if source.matrix is not None:
+        return dense_on_demand(source.matrix)
     cells = source.table.cells
     if source.table.layout["format"] == "frame" and all(
         map(pd.api.types.is_numeric_dtype, cells.dtypes)

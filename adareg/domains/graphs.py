@@ -1,6 +1,5 @@
 """Graphs, as node features and edges."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,10 +7,11 @@ import numpy as np
 
 from adareg.batching import PackedGraphs
 from adareg.config import Config
-from adareg.domains.arrays import ArrayEncoder
+from adareg.domains.arrays import ArrayEncoder, warn_if_new
 from adareg.domains.base import Domain, Intake, mismatch
 from adareg.domains.families import Defaults, Family
-from adareg.errors import InputError
+from adareg.domains.graph_keys import graph_keys
+from adareg.errors import InputError, listed
 from adareg.io import Source
 from adareg.io.sources import GraphSet
 from adareg.models import GraphNetworkConfig
@@ -19,6 +19,7 @@ from adareg.tasks import Targets, Task
 
 MAX_NODE_LABELS = 256  # The most frequent ones.
 MAX_DEGREE = 64
+MOST_UNKNOWN = 1 / 4  # Of the nodes. More suggests that their labels are numbered otherwise.
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class GraphEncoder:
     by_degree: bool
     attributes: ArrayEncoder | None
     mean_nodes: float
+    are_undirected: bool | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.attributes, dict):  # From JSON.
@@ -50,7 +52,8 @@ class GraphEncoder:
             known = sorted(distinct[np.argsort(-counts, kind="stable")[:MAX_NODE_LABELS]].tolist())
         attributes = None if values is None else ArrayEncoder.fit(values, nodes)
         # Rounded, so that other splits of the same graphs share the compiled network.
-        return cls(known, by_degree, attributes, 2.0 ** round(np.log2(len(nodes) / len(rows))))
+        mean_nodes = 2.0 ** round(np.log2(len(nodes) / len(rows)))
+        return cls(known, by_degree, attributes, mean_nodes, graphs.are_undirected)
 
     @property
     def width(self) -> int:
@@ -67,6 +70,25 @@ class GraphEncoder:
         nodes = np.concatenate(parts, axis=1, dtype=np.float32)
         return PackedGraphs.of(nodes, graphs.edges, graphs.node_counts, graphs.edge_counts)
 
+    def differences(self, graphs: GraphSet, name: str) -> list[str]:
+        """Signs that new graphs are written in another way than those of training."""
+        found = []
+        if self.are_undirected and not graphs.are_undirected:
+            found.append(
+                f"{name} lists some edges in one direction, but the model was trained with both. "
+                "Add the reverse of each edge."
+            )
+        if graphs.node_labels is not None and 0 < len(self.labels) < MAX_NODE_LABELS:
+            unknown = graphs.node_labels[~np.isin(graphs.node_labels, self.labels)]
+            if not self.by_degree and len(unknown) > MOST_UNKNOWN * len(graphs.node_labels):
+                found.append(
+                    f"{name} has node labels that training lacks, in {len(unknown):,} nodes: "
+                    f"{listed(list(map(str, np.unique(unknown))))}. Number them as in training."
+                )
+        if self.attributes and graphs.node_attributes is not None:
+            found += self.attributes.differences(graphs.node_attributes, f"{name}, node attributes")
+        return found
+
 
 class Graphs(Domain):
     name, encoder_type = "graphs", GraphEncoder
@@ -79,31 +101,29 @@ class Graphs(Domain):
 
     @classmethod
     def keys(cls, intake: Intake) -> np.ndarray:
-        return graph_keys(_graphs_of(intake.source))
+        layers = intake.config.model.hidden or GraphNetworkConfig.hidden
+        return graph_keys(_graphs_of(intake.source), len(layers))
 
     @classmethod
     def fit(cls, intake: Intake, task: Task, rows: np.ndarray) -> Self:
         return cls(GraphEncoder.fit(_graphs_of(intake.source), rows))
 
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
-        return self.encoder.transform(_graphs_of(source), source.name)
+        inputs = self.encoder.transform(_graphs_of(source), source.name)
+        warn_if_new(self.encoder, source.graphs, source.name, targets)
+        return inputs
+
+    def notes(self, intake: Intake) -> list[str]:
+        note = (
+            "Some edges are listed in one direction, so messages pass only that way. "
+            "If the graphs are undirected, add the reverse of each edge."
+        )
+        return [] if self.encoder.are_undirected else [note]
 
     def network(self, family: Family, task: Task, config: Config) -> GraphNetworkConfig:
         usual = GraphNetworkConfig(family.name, self.encoder.width, task.num_outputs)
         hidden = config.model.hidden or usual.hidden
         return replace(usual, hidden=hidden, mean_nodes=self.encoder.mean_nodes)
-
-
-def graph_keys(graphs: GraphSet) -> np.ndarray:
-    """Integers that are equal for graphs which are written alike."""
-    by_node = [each for each in (graphs.node_labels, graphs.node_attributes) if each is not None]
-    parts = [np.split(each, np.cumsum(graphs.node_counts)[:-1]) for each in by_node]
-    parts += [np.split(graphs.edges, np.cumsum(graphs.edge_counts)[:-1]), list(graphs.node_counts)]
-    digests = [
-        hashlib.sha256(b"".join(part.tobytes() for part in graph)).hexdigest()
-        for graph in zip(*parts, strict=True)
-    ]
-    return np.unique(digests, return_inverse=True)[1]
 
 
 def _graphs_of(source: Source) -> GraphSet:
@@ -113,8 +133,7 @@ def _graphs_of(source: Source) -> GraphSet:
 
 
 def _degrees(graphs: GraphSet) -> np.ndarray:
-    first_nodes = np.repeat(np.cumsum(graphs.node_counts) - graphs.node_counts, graphs.edge_counts)
-    degrees = np.bincount(graphs.edges[:, 1] + first_nodes, minlength=graphs.node_counts.sum())
+    degrees = np.bincount(graphs.edges_among_all[:, 1], minlength=graphs.node_counts.sum())
     return np.minimum(degrees, MAX_DEGREE)
 
 

@@ -15,6 +15,7 @@ from adareg.domains.base import Intake
 from adareg.domains.families import Defaults, Family
 from adareg.errors import DataWarning, InputError
 from adareg.io import Source
+from adareg.io.pixel_ranges import PixelRange
 from adareg.io.streaming import Array, LazyArray, mapped, value_range
 from adareg.models import CNNConfig
 from adareg.models.resnet import RESNETS
@@ -48,14 +49,15 @@ class ImageEncoder:
     shape: list[int]
     low: float
     high: float
+    clips: bool = False  # Training had strays beyond them, such as a marker of no data.
 
     @classmethod
-    def fit(cls, array: Array, rows: np.ndarray, name: str) -> Self:
-        images = mapped(array, partial(_channels_last, name=name))
-        low, high = value_range(array, rows)
-        if low >= 0 and high <= 255:
-            low, high = 0.0, 1.0 if high <= 1 else 255.0
-        return cls(list(images.shape[1:]), low, high if high > low else low + 1)
+    def fit(cls, array: Array, rows: np.ndarray, name: str, are_bytes: bool = False) -> Self:
+        shape = list(mapped(array, partial(_channels_last, name=name)).shape[1:])
+        if are_bytes:
+            return cls(shape, 0.0, 255.0)
+        usual = PixelRange.of_array(array, rows)
+        return cls(shape, *usual.customary(1, 255), usual != value_range(array, rows))
 
     def transform(self, array: Array, name: str, are_bytes: bool) -> Batcher:
         """`are_bytes` says that the values go from 0 to 255, whatever training's did."""
@@ -63,7 +65,7 @@ class ImageEncoder:
 
         images = mapped(array, partial(_channels_last, name=name))
         if not are_bytes:
-            self._check_range(array, name)
+            self._check(images, PixelRange.of_array(array), name)
         if not are_bytes and (images.dtype != np.uint8 or (self.low, self.high) != (0, 255)):
             images = mapped(images, self._scaled)
             if list(images.shape[1:]) == self.shape:
@@ -75,14 +77,16 @@ class ImageEncoder:
         return Pixels(images)
 
     def _scaled(self, images: np.ndarray) -> np.ndarray:
-        return np.nan_to_num((images.astype(np.float32) - self.low) / (self.high - self.low))
+        scaled = np.nan_to_num((images.astype(np.float32) - self.low) / (self.high - self.low))
+        return scaled.clip(0, 1) if self.clips else scaled
 
-    def _check_range(self, array: Array, name: str) -> None:
-        low, high = value_range(array)
-        if high > low and not 0.01 < (high - low) / (self.high - self.low) < 10:
+    def _check(self, images: Array, found: PixelRange, name: str) -> None:
+        PixelRange(self.low, self.high).check(found, name, "Scale the images as in training.")
+        height, width, _ = self.shape
+        if height != width and images.shape[1:3] == (width, height):
             warnings.warn(
-                f"{name} has values from {low:.3g} to {high:.3g}, but the model was trained on "
-                f"{self.low:.3g} to {self.high:.3g}. Scale the images as in training.",
+                f"{name} has images {width} high and {height} wide, but the model was trained on "
+                "the reverse, so they are cropped. If their axes are swapped, swap them back.",
                 DataWarning,
                 stacklevel=2,
             )
@@ -111,7 +115,8 @@ class Images(Arrays):
 
     @classmethod
     def fit(cls, intake: Intake, task: Task, rows: np.ndarray) -> Self:
-        return cls(ImageEncoder.fit(array_of(intake.source), rows, intake.source.name))
+        source = intake.source
+        return cls(ImageEncoder.fit(array_of(source), rows, source.name, source.are_images))
 
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
         return self.encoder.transform(array_of(source), source.name, source.are_images)

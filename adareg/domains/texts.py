@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from adareg.batching import Sequences
 from adareg.domains.base import Domain, Intake, table_of
@@ -14,6 +15,7 @@ from adareg.domains.tables.embedding import joined, topics
 from adareg.errors import InputError, listed
 from adareg.io import Source, Table, find_column
 from adareg.io.tables.strings import TEXT
+from adareg.splits import joined_groups
 from adareg.tasks import Targets, Task
 
 MAX_TOKENS = 128
@@ -25,6 +27,14 @@ class TextEncoder:
     columns: list[str]
     max_length: int  # In tokens. The longer text of a pair is cut first.
     tokenizer: str  # The content of a tokenizer.json.
+
+    @classmethod
+    def fit(cls, intake: Intake) -> Self:
+        pretrained: Any = intake.family.pretrained
+        wanted, most = intake.config.model.max_length, pretrained.config.max_length
+        if wanted and wanted > most:
+            raise InputError(f"{intake.family.name} takes {most} tokens. Lower --max-length.")
+        return cls([*intake.columns], wanted or min(MAX_TOKENS, most), pretrained.tokenizer)
 
     def transform(self, table: Table) -> Sequences:
         unnamed = [str(index) for index in range(len(self.columns))]  # As in a list of pairs.
@@ -76,13 +86,15 @@ class Texts(Domain):
         return texts, [note] if others else []
 
     @classmethod
+    def keys(cls, intake: Intake) -> np.ndarray:
+        """Texts repeat if they are alike as written, or have the same tokens up to the cut."""
+        texts = TextEncoder.fit(intake).transform(intake.source.table)
+        tokens = [each.tobytes() for each in np.split(texts.values["tokens"], texts.starts[1:])]
+        return joined_groups(pd.factorize(np.array(tokens, object))[0], super().keys(intake))
+
+    @classmethod
     def fit(cls, intake: Intake, task: Task, rows: np.ndarray) -> Self:
-        pretrained: Any = intake.family.pretrained
-        wanted, most = intake.config.model.max_length, pretrained.config.max_length
-        if wanted and wanted > most:
-            raise InputError(f"{intake.family.name} takes {most} tokens. Lower --max-length.")
-        length = wanted or min(MAX_TOKENS, most)
-        return cls(TextEncoder([*intake.columns], length, pretrained.tokenizer))
+        return cls(TextEncoder.fit(intake))
 
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
         return self.encoder.transform(table_of(source))

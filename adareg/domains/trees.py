@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import jax
 import numpy as np
 
-from adareg.domains.arrays import ArrayEncoder, ShapeCheck
+from adareg.domains.arrays import ArrayEncoder, ShapeCheck, as_computed, warn_if_new
 from adareg.domains.base import Domain, Intake, mismatch
 from adareg.domains.families import SMALL, Family
 from adareg.errors import InputError
@@ -64,7 +64,8 @@ class Trees(Domain):
 
     @classmethod
     def keys(cls, intake: Intake) -> np.ndarray:
-        return row_keys(jax.tree.leaves(_features(intake)))
+        leaves = jax.tree.leaves(_features(intake))
+        return row_keys([as_computed(each) if each.dtype.kind == "f" else each for each in leaves])
 
     @classmethod
     def fit(cls, intake: Intake, task: Task, rows: np.ndarray) -> Self:
@@ -98,6 +99,7 @@ class JoinedTrees(Trees):
 
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
         joined = _joined(TreeCheck(self.encoder.layout).select(source))
+        warn_if_new(self.encoder, joined, source.name, targets)
         return self.encoder.transform(joined, source.name)
 
 

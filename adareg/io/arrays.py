@@ -12,13 +12,14 @@ import numpy as np
 from adareg.errors import InputError
 from adareg.io.archives import DAMAGE
 from adareg.io.limits import MAX_DECOMPRESSED_BYTES
+from adareg.io.sparse import with_matrix
 from adareg.io.streaming import Array, LazyArray, blocks
 
 MIN_FLAT_PIXELS = 64
 
 
-def read_npz(path: Path) -> dict[str, np.ndarray]:
-    """Never unpickles."""
+def read_npz(path: Path) -> dict[str, Any]:
+    """Never unpickles. `x` may be a sparse matrix."""
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
@@ -36,8 +37,10 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
     except (*DAMAGE, MemoryError) as error:
         raise InputError(
             f"{path} is not an .npz file of plain arrays ({error}). Save it with "
-            "`np.savez(path, x=x, y=y)`, with labels as numbers or as `y.astype(str)`."
+            "`np.savez(path, x=x, y=y)`, with labels as numbers or as `y.astype(str)`. "
+            "Save a sparse matrix with `scipy.sparse.save_npz`, and give its --labels."
         ) from None
+    arrays = with_matrix(arrays, path)
     if "x" not in arrays:
         raise InputError(
             f"{path} has no array 'x', only {sorted(arrays)}. "

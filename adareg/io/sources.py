@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from scipy import sparse
 
 from adareg.io.streaming import Array
 from adareg.io.tables import Table
@@ -24,16 +25,29 @@ class GraphSet:
     node_labels: np.ndarray | None = None  # (nodes,) integers.
     node_attributes: np.ndarray | None = None  # (nodes, width) floats.
 
+    @property
+    def edges_among_all(self) -> np.ndarray:
+        """With the nodes counted through all the graphs."""
+        firsts = np.cumsum(self.node_counts) - self.node_counts
+        return self.edges + np.repeat(firsts, self.edge_counts)[:, None]
+
+    @property
+    def are_undirected(self) -> bool:
+        """Whether each edge is listed in both directions."""
+        (senders, receivers), count = self.edges_among_all.T, self.node_counts.sum()
+        return bool(np.isin(receivers * count + senders, senders * count + receivers).all())
+
 
 @dataclass(frozen=True)
 class Source:
-    """The table has a row for each example. It holds the features, unless an array or graphs do."""
+    """The table has a row for each example. It holds the features, unless another field does."""
 
     table: Table
     array: Array | None = None
     graphs: GraphSet | None = None
     # A dict of arrays. Its vectors are the table's columns too.
     tree: dict[str, Any] | None = field(default=None, kw_only=True)
+    matrix: sparse.csr_array | None = field(default=None, kw_only=True)
 
     # What the format itself says. The user's settings come first.
     are_images: bool = False  # The array is uint8, of shape (rows, height, width, 1 or 3).
@@ -50,6 +64,8 @@ class Source:
             return [np.frombuffer(self.digest.encode(), np.uint8)]
         if self.graphs is not None:
             return [array for array in vars(self.graphs).values() if array is not None]
+        if (matrix := self.matrix) is not None:
+            return [np.array(matrix.shape), matrix.indptr, matrix.indices, matrix.data]
         if self.tree is not None:
             return jax.tree.leaves({k: v for k, v in self.tree.items() if k not in self.table})
         return [] if self.array is None else [self.array]

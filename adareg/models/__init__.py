@@ -9,12 +9,14 @@ from adareg.models.events import IntensityFreeConfig, THPConfig
 from adareg.models.graphs import GraphNetworkConfig
 from adareg.models.mlp import MLP, MLPConfig
 from adareg.models.resnet import ResNetConfig
+from adareg.models.sparse import SparseMLPConfig
 from adareg.models.tagger import TaggerConfig
 from adareg.models.vit import DinoConfig, ViTConfig
 
 # Stored runs hold these names, and the configs' fields.
 CONFIGS: dict[str, Any] = {
     "mlp": MLPConfig,
+    "sparse-mlp": SparseMLPConfig,
     "cnn": CNNConfig,
     "resnet": ResNetConfig,
     "vit": ViTConfig,

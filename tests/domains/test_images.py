@@ -38,6 +38,9 @@ def test_jitter_scales_brightness_by_up_to_two_fifths():
         lambda x: x / 255,
         lambda x: x.astype(float),
         lambda x: x / 127.5 - 1,
+        lambda x: x / 12750,
+        lambda x: 50 + x * 80.0 / 255,
+        lambda x: 270 + x.astype(np.uint16),
         lambda x: x.transpose(0, 3, 1, 2),
     ],
 )
@@ -53,7 +56,24 @@ def test_rows_of_numbers_are_no_images():
         ImageEncoder.fit(np.ones((9, 7)), np.arange(9), "x")
 
 
-def test_images_on_another_scale_are_warned_of():
-    pixels = np.random.default_rng(0).integers(0, 256, (9, 6, 6), dtype=np.uint8)
-    with pytest.warns(DataWarning, match="from 0 to 1, but the model was trained on 0 to 255"):
-        ImageEncoder.fit(pixels, np.arange(9), "x").transform(pixels / 255, "x", False)
+def test_a_marker_of_no_data_is_black_and_sets_no_range():
+    shares = np.linspace(0, 1, 9 * 36).reshape(9, 6, 6, 1)
+    values, shares[4, :3] = 270 + 40 * shares, 0
+    values[4, :3] = -9999
+    batch = ImageEncoder.fit(values, np.arange(9), "x").transform(values, "x", False).arrays
+    assert_allclose(batch, shares, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda x: x / 255, "from 0 to 1, but the model was trained on 0 to 255"),
+        (lambda x: (x - 127.5) / 63.75, "from -2 to 2, but"),
+        (lambda x: x - 128.0, "from -128 to 127, but"),
+        (lambda x: x.swapaxes(1, 2), "8 high and 6 wide.*swap them back"),
+    ],
+)
+def test_images_that_are_stored_otherwise_are_warned_of(change, cause):
+    pixels = np.resize(np.arange(256, dtype=np.uint8), (9, 6, 8))
+    with pytest.warns(DataWarning, match=cause):
+        ImageEncoder.fit(pixels, np.arange(9), "x").transform(change(pixels), "x", False)

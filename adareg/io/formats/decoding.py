@@ -6,14 +6,16 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from adareg.config import ReadOptions
 from adareg.errors import InputError
 from adareg.io import limits
+from adareg.io.formats import deep_images
 from adareg.io.formats.images import fitted_pixels, require_room
+from adareg.io.pixel_ranges import PixelRange, sampled_rows, sampled_values, warn_of_bytes
 from adareg.io.streaming import Array, LazyArray, Workers
 from adareg.io.streaming.memory import should_stream
 
@@ -35,6 +37,20 @@ class Decoded(NamedTuple):
     pixels: Array
     side: int | None  # To which they were scaled. None if they kept their size.
     digest: str  # Of the files.
+    shown: PixelRange | None  # From black to white in deep images. None if it is their type's.
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """The options that read further images alike."""
+        options = {"image_size": self.side, "pixel_range": self.shown and str(self.shown)}
+        return {name: value for name, value in options.items() if value}
+
+    @property
+    def notes(self) -> list[str]:
+        if self.shown is None:
+            return []
+        low, high = self.shown
+        return [f"Read {low:.6g} as black and {high:.6g} as white. --pixel-range changes that."]
 
 
 def decode_images(
@@ -50,14 +66,15 @@ def decode_images(
     if side is None and ((sizes != sizes[0]).any() or sizes.max() > MAX_KEPT_SIDE):
         side = min(DEFAULT_SIDE, int(np.median(sizes.min(axis=1))))
     height, width = (side, side) if side else sizes[0].tolist()
+    shown = _range_shown(file_of, shapes[:, 3].astype(bool), name, options)
 
     def decode(rows: np.ndarray) -> np.ndarray:
         pixels = np.empty((len(rows), height, width, channels), np.uint8)
         for position, row in enumerate(rows.tolist()):
-            with _opened(file_of(row)) as image:
+            with _opened(encoded := file_of(row)) as image:
                 if side:  # A JPEG decodes several times faster at a fraction of its size.
                     image.draft(None, (2 * side, 2 * side))
-                upright = _upright_and_opaque(image)
+                upright = _upright_and_opaque(image, encoded[1], shown)
                 pixels[position] = fitted_pixels(upright, height, width, channels)
         return pixels
 
@@ -66,15 +83,31 @@ def decode_images(
     if should_stream(math.prod(shape), options.stream):
         held = (min(count, STREAMED_AT_ONCE), height, width, channels)
         require_room(held, name, "Give a smaller --image-size.")
-        return Decoded(lazy, side, digest)
+        return Decoded(lazy, side, digest, shown)
     require_room(shape, name, "Give --stream, a smaller --image-size, or fewer images.")
-    return Decoded(lazy.loaded(), side, digest)
+    return Decoded(lazy.loaded(), side, digest, shown)
+
+
+def _range_shown(
+    file_of: Callable[[int], Encoded], are_deep: np.ndarray, name: str, options: ReadOptions
+) -> PixelRange | None:
+    def sample(row: int) -> np.ndarray:
+        with _opened(encoded := file_of(row)) as image:
+            return sampled_values(
+                np.atleast_3d(deep_images.deep_values(image, encoded[1]))[..., :3]
+            )
+
+    if not are_deep.any():
+        warn_of_bytes(PixelRange.parse(options.pixel_range), name)
+        return None
+    rows = np.flatnonzero(are_deep)[sampled_rows(are_deep.sum())].tolist()
+    return deep_images.chosen_range(map(sample, rows), are_deep.all(), options.pixel_range, name)
 
 
 def _shapes_and_digest(
     file_of: Callable[[int], Encoded], count: int, workers: Workers
 ) -> tuple[np.ndarray, str]:
-    shapes, digests = np.empty((count, 3), int), np.empty(count, "V32")
+    shapes, digests = np.empty((count, 4), int), np.empty(count, "V32")
 
     def look_at(start: int) -> None:
         for row in range(start, min(start + FILES_PER_TASK, count)):
@@ -85,14 +118,15 @@ def _shapes_and_digest(
     return shapes, hashlib.sha256(digests.tobytes()).hexdigest()
 
 
-def _shape(encoded: Encoded) -> tuple[int, int, int]:
+def _shape(encoded: Encoded) -> tuple[int, int, int, bool]:
+    """Height, width, channels, and whether a channel has more than 8 bits."""
     with _opened(encoded) as image:
-        width, height = image.size
+        (width, height), is_deep = image.size, deep_images.is_deep(image)
         # A PNG is decoded to find its EXIF, unless that comes first. A TIFF's size is turned.
         has_exif = image.format != "TIFF" and "exif" in image.info
         if has_exif and image.getexif().get(ORIENTATION) in SIDEWAYS:
             width, height = height, width
-        return height, width, 1 if image.mode.split(";")[0] in GREY_MODES else 3
+        return height, width, 1 if image.mode.split(";")[0] in GREY_MODES else 3, is_deep
 
 
 @contextmanager
@@ -117,14 +151,13 @@ def _opened(encoded: Encoded) -> Iterator["Image"]:
         raise InputError(f"{name} is a damaged image ({error}). Remove or replace it.") from None
 
 
-def _upright_and_opaque(image: "Image") -> "Image":
+def _upright_and_opaque(image: "Image", content: bytes, shown: PixelRange | None) -> "Image":
     from PIL import Image, ImageOps
 
+    if deep_images.is_deep(image):
+        values = deep_images.deep_values(image, content)
+        image = Image.fromarray(deep_images.as_bytes(values, shown))
     ImageOps.exif_transpose(image, in_place=True)
-    if image.mode.split(";")[0] in ("I", "F"):  # Pillow would clip these at 255.
-        values = np.nan_to_num(np.asarray(image, float))
-        white = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
-        return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
     if not image.has_transparency_data:
         return image
     # As a viewer shows it. Hidden pixels hold any colour, often the black of the drawing itself.

@@ -10,6 +10,7 @@ from adareg.io.formats import (
     dgcnn,
     easytpp,
     glue,
+    hugging_face,
     idx,
     image_folder,
     meta_tpp,
@@ -36,6 +37,7 @@ READERS: dict[str, Callable[[Request], Source]] = {
     "ifl-tpp": arrival_times.read,
     "tritpp": arrival_times.read,
     "meta-tpp": meta_tpp.read,
+    "datasets": hugging_face.read,
 }
 NAMED_MEMBERS = {"idx": idx.MEMBER, "cifar": cifar.MEMBER, "svhn": svhn.MEMBER}
 PICKLED = {"dim_process": "easytpp", "sequences": "ifl-tpp", "data": "cifar"}
@@ -67,7 +69,7 @@ def _of_binary_file(files: Files, name: str) -> str | None:
     zipped = set(files.zipped_names)
     if zipped == {"times.npy"} or ("times.npy" in zipped and zipped & {"marks.npy", "masks.npy"}):
         return "meta-tpp"
-    if name.lower().endswith(".npz"):
+    if name.lower().endswith(".npz") or zipped >= {"format.npy", "shape.npy", "data.npy"}:
         return "arrays"
     head = files.head(name)
     if pickles.MAGIC.match(head) or any(n.endswith("/data.pkl") for n in files.zipped_names):
@@ -120,6 +122,8 @@ def _of_text(files: Files) -> str | None:
 
 
 def _of_folder(files: Files) -> str | None:
+    if hugging_face.recognises(files):
+        return "datasets"
     for file_format, member in NAMED_MEMBERS.items():
         if files.matching(member):
             return file_format

@@ -48,9 +48,10 @@ def read(request: Request) -> Source:
     def file_of(row: int) -> Encoded:
         return files.shown(names[row]), files.read(names[row])
 
-    images, side, digest = decode_images(file_of, len(names), request.name, request.options)
-    source = image_source(request, "images", images, columns, notes, part=part, image_size=side)
-    return replace(source, digest=digest)
+    decoded = decode_images(file_of, len(names), request.name, request.options)
+    notes, layout = notes + decoded.notes, {"part": part} | decoded.layout
+    source = image_source(request, "images", decoded.pixels, columns, notes, **layout)
+    return replace(source, digest=decoded.digest)
 
 
 def _printable(name: str) -> str:

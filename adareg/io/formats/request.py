@@ -87,7 +87,11 @@ def part_key(part: str) -> str:
 
 
 def choose_part(
-    name: str, part: str | None, parts: Collection[str], aliases: Mapping[str, str] | None = None
+    name: str,
+    part: str | None,
+    parts: Collection[str],
+    aliases: Mapping[str, str] | None = None,
+    advice: str = "After an @, give one",
 ) -> str:
     """The part asked for. By default it is the training part, or the only one."""
     known = {part_key(each): each for each in parts}
@@ -99,6 +103,5 @@ def choose_part(
     if (key := part_key(part or "train")) in known:
         return known[key]
     raise InputError(
-        f"{name}: there is no part {part or 'train'!r}. "
-        f"After an @, give one of {listed(list(parts), 30)}."
+        f"{name}: there is no part {part or 'train'!r}. {advice} of {listed(list(parts), 30)}."
     )

@@ -69,9 +69,9 @@ def read(name: str, set_name: str, part: str | None, options: ReadOptions) -> So
 
         varies = None in features[pictures[0]].shape[:2]
         sized = options if varies else replace(options, image_size=None)
-        images, side, of_files = decode_images(file_of, len(ids), name, sized)
-        digest = of_files if varies else None  # Other images are the same data as their array.
-        layout |= {"image_size": side} if side else {}
+        decoded = decode_images(file_of, len(ids), name, sized)
+        images, layout = decoded.pixels, layout | decoded.layout
+        digest = decoded.digest if varies else None  # Others are the same data as their array.
     declared = {key: "category" for key in cells if kinds.get(key) == "category"}
     declared |= dict.fromkeys(texts, "text") | {"id": "id"}
     left_out = [key for key in every if key not in features]

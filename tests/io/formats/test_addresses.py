@@ -35,7 +35,8 @@ def test_a_missing_set_says_where_to_get_it_and_where_to_put_it(read, tmp_path, 
 @pytest.mark.parametrize("file_format", sorted(set(FORMATS) - set(TABLE_FORMATS)))
 def test_a_wrong_format_is_an_input_error(read, save, file_format):
     folder = save({"t.csv": CSV, "u.csv": ""})
-    for path in (folder, folder / "t.csv", folder / "u.csv"):
+    any_text = [] if file_format == "conll" else [folder / "t.csv"]  # It takes any line as a token.
+    for path in (folder, *any_text, folder / "u.csv"):
         with pytest.raises(InputError, match=folder.name):
             read(path, format=file_format)
 
