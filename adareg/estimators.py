@@ -76,12 +76,12 @@ class _AdaRegEstimator(BaseEstimator):
         self._columns = list(X.columns) if is_frame else None
         return X, y
 
-    def _fit(self, X: Any, targets: Any, **overrides: Any) -> Self:
+    def _fit(self, X: Any, targets: Any, sample_weight: Any, **overrides: Any) -> Self:
         options = self.get_params() | {"unlabelled": ()} | overrides
         seed = options.pop("random_state")
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
-        self.run_ = fit(X, targets, seed=seed, **options)
+        self.run_ = fit(X, targets, seed=seed, sample_weight=sample_weight, **options)
         return self
 
     def _new_rows(self, X: Any) -> Any:
@@ -109,8 +109,16 @@ class AdaRegClassifier(ClassifierMixin, _AdaRegEstimator):
 
     class_weight: str | Mapping[Any, float] | None = None
 
-    def fit(self, X: Any, y: Any = None, *, votes: Any = None, verified: Any = None) -> Self:
-        """`votes` and `verified` are those of `adareg.fit`. With `votes`, `y` may be None.
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        votes: Any = None,
+        verified: Any = None,
+    ) -> Self:
+        """The last three arguments are those of `adareg.fit`. With `votes`, `y` may be None.
 
         In cross-validation, give each with an entry for every row of `X`, so that it is split too.
         """
@@ -118,12 +126,14 @@ class AdaRegClassifier(ClassifierMixin, _AdaRegEstimator):
         if votes is not None or verified is not None:
             unlabelled = () if y is not None and -1 in y.tolist() else None  # As without them.
             known = {"votes": votes, "verified": verified, "unlabelled": unlabelled}
-            self._fit(X, y, task="classification", **known)
+            self._fit(X, y, sample_weight, task="classification", **known)
             self.classes_: Any = self.run_.classes
             return self
         check_classification_targets(y)
         self.classes_, positions = np.unique(y, return_inverse=True)
-        return self._fit(X, positions, task="classification", class_weight=self._class_weight())
+        return self._fit(
+            X, positions, sample_weight, task="classification", class_weight=self._class_weight()
+        )
 
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)
@@ -152,14 +162,22 @@ class AdaRegRegressor(RegressorMixin, _AdaRegEstimator):
         run_: The `adareg.Run`.
     """
 
-    def fit(self, X: Any, y: Any = None, *, votes: Any = None, verified: Any = None) -> Self:
-        """`votes` and `verified` are those of `adareg.fit`. With `votes`, `y` may be None.
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        votes: Any = None,
+        verified: Any = None,
+    ) -> Self:
+        """The last three arguments are those of `adareg.fit`. With `votes`, `y` may be None.
 
         In cross-validation, give each with an entry for every row of `X`, so that it is split too.
         """
         X, y = self._training_data(X, y, votes, verified)
         y = None if y is None else y.astype(float)
-        return self._fit(X, y, task="regression", votes=votes, verified=verified)
+        return self._fit(X, y, sample_weight, task="regression", votes=votes, verified=verified)
 
     def predict(self, X: Any) -> np.ndarray:
         rows = self._new_rows(X)

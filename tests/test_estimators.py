@@ -18,7 +18,10 @@ QUICK = {"hidden": (16,), "epochs": 8, "learning_rate": 0.03, "strategy": "in_tu
 @pytest.mark.filterwarnings("ignore:Rare classes")
 @pytest.mark.parametrize("estimator", [AdaRegClassifier, AdaRegRegressor])
 def test_scikit_learns_own_checks(estimator):
-    results = check_estimator(estimator("plain", dropout=0.0, **QUICK), on_fail=None, on_skip=None)
+    reason = "Copies of a row fall into other batches, so the fits agree only on average."
+    expected = {f"check_sample_weight_equivalence_on_{k}_data": reason for k in ("dense", "sparse")}
+    model = estimator("plain", dropout=0.0, **QUICK)
+    results = check_estimator(model, expected_failed_checks=expected, on_fail=None, on_skip=None)
     assert len(results) > 40
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
 

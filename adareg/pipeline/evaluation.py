@@ -1,17 +1,18 @@
 """Measures trained models on the validation rows and on a test set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from adareg.batching import as_batcher, stored_arrays
+from adareg.batching import as_batcher, stored_arrays, take
 from adareg.errors import InputError, counted
 from adareg.io import Source
 from adareg.io.streaming import fingerprint_of
 from adareg.networks import Network, Variables, predict
 from adareg.pipeline.comparison import compare
 from adareg.pipeline.prepare import Dataset
+from adareg.pipeline.weighting import weights_in
 from adareg.tasks import Targets, Task
 from adareg.tasks.labels import usual_targets
 
@@ -25,7 +26,8 @@ class Split:
     task: Task
     inputs: Any
     targets: Targets
-    groups: np.ndarray  # Of those rows.
+    groups: np.ndarray  # Of those rows, as are the sample weights.
+    weights: np.ndarray | None = None
 
     @classmethod
     def validation(cls, dataset: Dataset, rows: np.ndarray | None = None) -> Self:
@@ -33,8 +35,8 @@ class Split:
         rows = dataset.validation_rows if rows is None else rows
         targets = dataset.targets._replace(rows=rows, warnings=())
         groups = dataset.groups[targets.rows]
-        inputs = dataset.examples.inputs
-        return cls("validation", dataset.source, dataset.task, inputs, targets, groups)
+        inputs, weights = dataset.examples.inputs, take(dataset.examples.sample_weights, rows)
+        return cls("validation", dataset.source, dataset.task, inputs, targets, groups, weights)
 
     @classmethod
     def test(
@@ -73,6 +75,8 @@ class Split:
             warning = f"Left out {counted(left_out, 'test row')} without a known label."
             targets = targets._replace(warnings=(*targets.warnings, warning))
         split = cls("test", source, dataset.task, inputs, targets, units[targets.rows])
+        if dataset.examples.sample_weights is not None:
+            split = split._weighted_by(dataset.weight_column)
         if as_batcher(inputs).streams:
             split.fingerprint()  # Reads every example, so that none fails only after training.
         return split
@@ -90,7 +94,8 @@ class Split:
         return predict(network, variables, self.inputs, rows, task=self.task, targets=encoded)
 
     def measure(self, outputs: np.ndarray) -> dict[str, float]:
-        return {name: self.task.measure(outputs, self.exact, name) for name in self.task.metrics}
+        task, exact = self.task, self.exact
+        return {name: task.measure(outputs, exact, name, self.weights) for name in task.metrics}
 
     def compare(
         self, chosen: np.ndarray, plain: np.ndarray, metric: str, candidates: int
@@ -98,9 +103,24 @@ class Split:
         sign, exact = 1 if self.task.metrics[metric].higher_is_better else -1, self.exact
 
         def gain_on(rows: np.ndarray) -> float:
-            ours, theirs = (
-                self.task.measure(each[rows], exact[rows], metric) for each in (chosen, plain)
-            )
+            known = exact[rows], metric, take(self.weights, rows)
+            ours, theirs = (self.task.measure(each[rows], *known) for each in (chosen, plain))
             return sign * (ours - theirs)
 
         return {"split": self.name, **compare(gain_on, self.groups, candidates)}
+
+    def _weighted_by(self, column: str | None) -> Self:
+        """Without its rows of weight 0."""
+        table, targets = self.source.table, self.targets
+        if column is None or column not in table:
+            return self._warning("The test rows have no weights, so each counts alike.")
+        owners = targets.spread(np.arange(len(table)))[targets.rows]
+        weights = weights_in(table, column, owners)[owners]
+        if not (counts := weights > 0).any():
+            raise InputError(f"{table.name}: every weight in {column!r} is zero. Mend the column.")
+        targets = targets._replace(rows=targets.rows[counts])
+        return replace(self, targets=targets, groups=self.groups[counts], weights=weights[counts])
+
+    def _warning(self, *warnings: str) -> Self:
+        targets = self.targets._replace(warnings=(*self.targets.warnings, *warnings))
+        return replace(self, targets=targets)

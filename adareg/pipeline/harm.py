@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 import numpy as np
 
-from adareg.batching import Batch
+from adareg.batching import Batch, take
 from adareg.methods import Method
 from adareg.pipeline.comparison import compare
 from adareg.pipeline.evaluation import Split
@@ -36,4 +36,8 @@ def did_harm(
         return np.asarray(values, float)
 
     gains = min(losses(plain, ()), losses(plain, methods), key=np.mean) - losses(ours, methods)
-    return compare(lambda own: gains[own].mean(), validation.groups, 1)["verdict"] == "worse"
+
+    def gain_on(own: np.ndarray) -> float:
+        return np.average(gains[own], weights=take(validation.weights, own))
+
+    return compare(gain_on, validation.groups, 1)["verdict"] == "worse"

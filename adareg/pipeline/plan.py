@@ -16,6 +16,7 @@ from adareg.training import hosts
 def plan_of(job: Job) -> dict[str, Any]:
     data, given, config = job.dataset, job.given_heldout, job.config
     split = fingerprint([data.groups, data.validation_rows, given.predictions if given else ()])
+    weights = data.examples.sample_weights
     order = getattr(data.domain.encoder, "columns", None)
     encoder = fingerprint([*data.domain.weights.values()]) if data.domain.weights else None
     plan = {
@@ -23,6 +24,7 @@ def plan_of(job: Job) -> dict[str, Any]:
         "adareg": _version(),
         "data": digest(data.fingerprint, split, order, job.test.fingerprint() if job.test else ""),
         "annotations": _annotation_digests(job),
+        "weights": None if weights is None else fingerprint([weights]),
         "network": data.family.fingerprint(config.reading.image_size) or encoder,
         "code": code_digests(job) if job.destination else None,
         "source": source_fingerprint(data.source, data.labels.column),
@@ -32,7 +34,7 @@ def plan_of(job: Job) -> dict[str, Any]:
         "layout": data.source.table.layout,
     }
     if jax.process_count() > 1:
-        names = "adareg", "command", "data", "annotations", "network", "code"
+        names = "adareg", "command", "data", "annotations", "weights", "network", "code"
         shared = {name: plan[name] for name in names}
         more = asdict(config.devices) | {"out": job.destination is not None}
         hosts.require_agreement(shared | config.record() | more)

@@ -5,7 +5,7 @@ unless a row has several, as a sentence has tokens.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from adareg.errors import InputError
 from adareg.io import Source
 from adareg.pipeline.labelling import Labelling
 from adareg.pipeline.validation import validation_mask
+from adareg.pipeline.weighting import read_weights, weight_warnings
 from adareg.tasks import Labels, Targets, Task
 from adareg.training import Examples
 
@@ -28,6 +29,7 @@ class Dataset:
     task: Task
     domain: Domain
     columns: tuple[str, ...]  # Those of the table that the domain learns from.
+    weight_column: str | None
     targets: Targets
     examples: Examples  # Of every row, with or without a target.
     groups: np.ndarray
@@ -73,7 +75,8 @@ class Dataset:
 
     def on_every_row(self) -> Self:
         """With the same encoding, and no row set aside."""
-        targets = self.targets._replace(training_rows=self.rows)
+        rows = np.union1d(self.training_rows, self.validation_rows)
+        targets = self.targets._replace(training_rows=rows)
         return replace(self, targets=targets, validation_rows=self.validation_rows[:0])
 
 
@@ -86,16 +89,24 @@ def prepare(
     config: Config,
     validate: bool,
 ) -> Dataset:
-    """Without `validate`, only rows that the user names are set aside."""
+    """Without `validate`, only rows that the user names are set aside.
+
+    A row of weight 0 is scored, but is neither a training nor a validation row.
+    """
     labels, notes = labelling.labels, labelling.notes
-    rows, warnings = labels.rows, [*labels.warnings, *labels.check()]
+    warnings = [*labels.warnings, *labels.check()]
+    weights = read_weights(labels, task_type, config.columns)
+    counts = slice(None) if weights is None else weights[labels.rows] > 0
+    rows = labels.rows[counts]
 
     intake = Intake(source, labels, family, config)
     columns, on_columns = domain_type.choose_columns(intake)
     intake = intake._replace(columns=tuple(columns))
     groups, on_groups = domain_type.groups(intake)
     time = None if domain_type.is_sequential else config.columns.time
-    aside = validation_mask(source.table, labelling, groups, time, config, validate, warnings)
+    aside = validation_mask(
+        source.table, labelling, groups, time, config, validate, warnings, counts
+    )
     if domain_type.is_sequential and np.isin(groups[rows[aside]], groups[rows[~aside]]).any():
         raise InputError("`validation` holds part of a sequence. Give whole sequences.")
 
@@ -103,8 +114,10 @@ def prepare(
     targets = task.encode(labels)
     targets = targets._replace(training_rows=targets.examples_in(rows[~aside]))
     domain, inputs, on_inputs = fit_domain(domain_type, intake, task, targets)
-    if len(unknown := np.setdiff1d(config.training.watch, rows)):
+    if len(unknown := np.setdiff1d(config.training.watch, labels.rows)):
         raise InputError(f"{source.name} has no row {unknown[0]} with a label. Check `watch`.")
+    if weights is not None:
+        warnings += weight_warnings(weights[rows[~aside]])
     notes = [*notes, *source.table.notes, *on_columns, *on_groups, *domain.notes(intake)]
     return Dataset(
         source=source,
@@ -113,8 +126,9 @@ def prepare(
         task=task,
         domain=domain,
         columns=intake.columns,
+        weight_column=config.columns.weight,
         targets=targets,
-        examples=Examples(inputs, targets.encoded, task.weights(targets.encoded)),
+        examples=_examples(inputs, task, targets, weights),
         groups=targets.spread(groups),
         validation_rows=targets.examples_in(rows[aside]),
         fingerprint=domain.fingerprint(intake, targets),
@@ -122,3 +136,14 @@ def prepare(
         notes=[*notes, *task.notes(labels), *on_inputs],
         warnings=[*warnings, *task.warnings(targets, config), *domain.warnings(intake)],
     )
+
+
+def _examples(inputs: Any, task: Task, targets: Targets, by_row: np.ndarray | None) -> Examples:
+    """Weights average 1 in training, so that their unit changes neither levels nor penalties."""
+    of_classes = task.weights(targets.encoded)
+    if by_row is None:
+        return Examples(inputs, targets.encoded, of_classes)
+    given = targets.spread(by_row)
+    both = given if of_classes is None else given * of_classes
+    scaled = (each / each[targets.training_rows].mean() for each in (both, given))
+    return Examples(inputs, targets.encoded, *scaled)

@@ -32,14 +32,22 @@ def final_models(
 
 def _refit(job: Job, tried: Tried, checkpoints: Checkpoints | None) -> Variables | None:
     """For as many epochs as were best. None if the time is up first, or if the loss turns NaN."""
-    data, methods = job.dataset, tried.candidate.methods
+    data, methods = job.dataset.on_every_row(), tried.candidate.methods
     if job.deadline.passed():
         return None
     report = partial(job.monitor.stage("refit"), tried.candidate.label)
     (result,) = train(
         job.recipe.trainer,
         data.examples,
-        [Trial(job.config.training.seed, data.rows, data.rows[:0], methods, report=report)],
+        [
+            Trial(
+                job.config.training.seed,
+                data.training_rows,
+                data.validation_rows,
+                methods,
+                report=report,
+            )
+        ],
         replace(job.recipe.schedule, epochs=tried.result.best_epoch),
         start=job.recipe.start,
         checkpoints=checkpoints,

@@ -193,9 +193,8 @@ class Destination:
         return stored.get("checkpoints") == CHECKPOINTS
 
     def _matches(self, stored: dict[str, Any], plan: dict[str, Any]) -> bool:
-        differing = [
-            name for name in ("command", "data", "network") if stored.get(name) != plan.get(name)
-        ]
+        compared = "command", "data", "weights", "network"
+        differing = [name for name in compared if stored.get(name) != plan.get(name)]
         # A setting that is newer than the stored run cannot be compared.
         old, new = stored["settings"], plan["settings"]
         differing += [name for name in old if old[name] != new.get(name) and name not in FREE]

@@ -9,7 +9,7 @@ from threading import Event
 import jax
 import numpy as np
 
-from adareg.batching import as_batcher
+from adareg.batching import as_batcher, take
 from adareg.batching.residence import split_off_source
 from adareg.networks.inference import Footprint
 from adareg.training.deadline import Deadline
@@ -184,6 +184,7 @@ class TrialRunner:
                 continue
             score["validation_loss"] = float(losses.mean(dtype=float))
             if metric and np.isfinite(outputs).all():
-                value = metric.measure(outputs, self.examples.targets[own_rows])
+                known = take((self.examples.targets, self.examples.sample_weights), own_rows)
+                value = metric.weighted(outputs, *known)
                 score["validation_error"] = -value if metric.higher_is_better else value
         return scores
