@@ -48,7 +48,7 @@ class Workspace:
     def _store(self, destination: Destination, run: Run, *shown: Any) -> None:
         from adareg.pipeline.report import render  # matplotlib is slow to import.
 
-        page = render(run, self.job.dataset, *shown)
+        page = render(run, self.job.dataset.by_row(), *shown)
         with destination.committing(self.plan) as staging:
             save(run, staging)
             write_bytes(staging / REPORT, page.encode(errors="replace"))
