@@ -19,12 +19,13 @@ from sklearn.utils.validation import (
 )
 
 from adareg.errors import InputError
-from adareg.io.opening import advice_on_targets
+from adareg.io.targets import advice_on_targets
 from adareg.pipeline.api import fit
 
 __all__ = ["AdaRegClassifier", "AdaRegRegressor"]
 
 Grid = float | Sequence[float] | None
+NUMBERS: dict[str, Any] = {"accept_sparse": "csr", "ensure_all_finite": "allow-nan"}
 
 
 @dataclass(eq=False, repr=False)
@@ -53,7 +54,7 @@ class _AdaRegEstimator(BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     def _training_data(self, X: Any, y: Any, votes: Any, verified: Any) -> tuple[Any, Any]:
@@ -62,7 +63,7 @@ class _AdaRegEstimator(BaseEstimator):
             isinstance(name, str) or dtype.kind not in "biuf" for name, dtype in X.dtypes.items()
         )
         validate_data(self, X, y if votes is None else "no_validation", skip_check_array=True)
-        X = X if is_frame else check_array(X, ensure_all_finite="allow-nan", estimator=self)
+        X = X if is_frame else check_array(X, estimator=self, **NUMBERS)
         if y is not None:
             allows_gaps = votes is not None or verified is not None
             options = {"dtype": None, "input_name": "y", "ensure_all_finite": not allows_gaps}
@@ -87,7 +88,7 @@ class _AdaRegEstimator(BaseEstimator):
     def _new_rows(self, X: Any) -> Any:
         check_is_fitted(self, "run_")
         if self._columns is None:
-            return validate_data(self, X, reset=False, ensure_all_finite="allow-nan")
+            return validate_data(self, X, reset=False, **NUMBERS)
         if isinstance(X, pd.DataFrame):
             return X  # Columns are found by name, so their order and any extra ones do not matter.
         X = validate_data(self, X, reset=False, dtype=None, ensure_all_finite="allow-nan")
@@ -96,7 +97,7 @@ class _AdaRegEstimator(BaseEstimator):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class AdaRegClassifier(ClassifierMixin, _AdaRegEstimator):
-    """A classifier for doubtful labels. It takes arrays, and data frames with any kind of column.
+    """A classifier for doubtful labels. It takes arrays, sparse matrices and any data frame.
 
     The parameters are those of `adareg.fit`, with None for its default, and `random_state` for
     its seed. With `audit=True`, `run_.rows` scores each training row.
@@ -153,7 +154,7 @@ class AdaRegClassifier(ClassifierMixin, _AdaRegEstimator):
 
 
 class AdaRegRegressor(RegressorMixin, _AdaRegEstimator):
-    """A regressor for doubtful targets. It takes arrays, and data frames with any kind of column.
+    """A regressor for doubtful targets. It takes arrays, sparse matrices and any data frame.
 
     The parameters are those of `adareg.fit`, with None for its default, and `random_state` for
     its seed. With `audit=True`, `run_.rows` scores each training row.

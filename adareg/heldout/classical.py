@@ -76,7 +76,7 @@ def _by_folds(
     """`build` makes a fresh estimator that suits a fold's training targets."""
     from sklearn.utils.validation import has_fit_parameter
 
-    outputs = np.full((len(inputs), num_classes or 1), np.log(FLOOR), np.float32)
+    outputs = np.full((len(folds), num_classes or 1), np.log(FLOOR), np.float32)
     for fold in np.unique(folds):
         rows, own = learn_from[folds[learn_from] != fold], np.flatnonzero(folds == fold)
         fitted = build(targets[rows])
