@@ -10,7 +10,7 @@ from typing import Any
 from adareg.config.declaring import Group, OneOf, check_choice, setting, whole
 from adareg.errors import InputError
 
-KINDS = ("number", "category", "text", "date", "id")
+KINDS = ("number", "category", "text", "date", "vector", "id")
 TABLE_FORMATS = ("csv", "tsv", "parquet", "xlsx", "jsonl", "arff")
 FORMATS = (
     *TABLE_FORMATS,
@@ -96,7 +96,7 @@ class ReadOptions(Group):
     missing: tuple[str, ...] | None = setting(None, "A cell that means no value.")
     kinds: Mapping[str, str] | None = setting(
         None,
-        "COLUMN=KIND, with the kind number, category, text, date or id.",
+        "COLUMN=KIND, with the kind number, category, text, date, vector or id.",
         _kinds,
         flag="--kind",
     )

@@ -9,11 +9,12 @@ import pandas as pd
 
 from adareg.config import ReadOptions
 from adareg.io.tables import spelling
-from adareg.io.tables.dates import parse_dates
-from adareg.io.tables.numbers import Numbers, parse_numbers
+from adareg.io.tables.dates import Dates, parse_dates
+from adareg.io.tables.numbers import PLAIN, Numbers, parse_numbers
 from adareg.io.tables.strings import TEXT, contains
 
 SCREENED_CELLS = 200
+PADDED_ZERO = " -   "  # As Excel writes 0 in its format for accounts.
 
 
 class StoredColumn:
@@ -49,6 +50,7 @@ class WrittenColumn:
         self.options, self.exact = options, exact
         self.codes, distinct = pd.factorize(cells.fillna(""))
         self.distinct = spelling.tidy(pd.Series(distinct, dtype=TEXT))
+        self._are_zeros = np.asarray(distinct == PADDED_ZERO, bool)
         self.counts = np.bincount(self.codes, minlength=len(distinct))
         markers = [marker.strip() for marker in options.missing or ()]
         blanks = [""] if exact else spelling.ALWAYS_MISSING
@@ -58,18 +60,18 @@ class WrittenColumn:
                 self.numbers.readings[options.decimal or "."], numbers
             )
         marked = self.distinct.str.lower().isin(spelling.MISSING_AMONG_NUMBERS).to_numpy(bool)
-        self.filled = ~self.blank & ~marked
+        self.filled = ~self.blank & (~marked | self._are_zeros)
 
     @cached_property
     def numbers(self) -> Numbers:
-        return parse_numbers(self.distinct)
+        return parse_numbers(self.distinct.mask(self._are_zeros, "0"))
 
     @cached_property
-    def dates(self) -> dict[str, np.ndarray]:
+    def dates(self) -> Dates:
         return parse_dates(self.distinct, self.options.date_order)
 
-    def readings(self, kind: str) -> dict[str, np.ndarray]:
-        return self.numbers.readings if kind == "number" else self.dates
+    def readings(self, kind: str, trained: str | None = None) -> dict[str, np.ndarray]:
+        return self.numbers.readings if kind == "number" else self.dates.plausible(trained)
 
     def readable(self, kind: str) -> np.ndarray:
         return self.filled & np.isfinite(list(self.readings(kind).values())).any(axis=0)
@@ -77,8 +79,13 @@ class WrittenColumn:
     def may_be(self, kind: str) -> bool:
         """A quick look that spares parsing whole columns of words."""
         sample = self.distinct[self.filled].iloc[:SCREENED_CELLS]
-        pattern = r"\p{Nd}" if kind == "number" else r"[0-9].*[-/.年 a-zA-Z].*[0-9]|[a-z].*[0-9]{4}"
-        return bool((contains(sample, pattern) & (sample.str.len() < 60)).any())
+        has_digits = contains(sample, r"\p{Nd}") & (sample.str.len() < 100).to_numpy(bool)
+        if kind == "number":
+            return bool(has_digits.any())
+        if (has_digits & ~sample.str.fullmatch(PLAIN).to_numpy(bool)).sum() <= len(sample) / 2:
+            return False
+        dates = self.dates if len(sample) < SCREENED_CELLS else parse_dates(sample)
+        return bool(np.isfinite(list(dates.readings.values())).any())
 
     def only_style(self, kind: str) -> str | None:
         """The one decimal mark or date order that fits every cell, if there is just one."""

@@ -1,86 +1,101 @@
 """Reads dates and times as seconds since 1970. A time without a zone is taken as UTC."""
 
+import re
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
-from adareg.io.tables.numbers import extract
+from adareg.io.tables.days import CLEAR, COMPACT, ORDERED, read_days, standard_day
+from adareg.io.tables.strings import extract
+from adareg.io.tables.units import sizes
 
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-MONTH = rf"(?P<month>{'|'.join(MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
-DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
-YEAR = r"(?P<year>\d{4}|\d\d)"
-WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-TIME = (
-    r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?"
-    r"(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<west>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
-)
-CLEAR_FORMS = (
-    r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
-    r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
-    rf"{WEEKDAY}{DAY}\.?[- /]?{MONTH},?[- /]?{YEAR}",
-    rf"{WEEKDAY}{MONTH} {DAY},? {YEAR}",
-    rf"{MONTH}[- ](?P<year>\d{{4}})",
-)
-ORDERED_FORMS = {
-    "dmy": (
-        rf"(?P<day>\d\d?)[-/](?P<month>\d\d?)[-/]{YEAR}",
-        r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4})",
-        r"(?P<day>\d\d)\.(?P<month>\d\d)\.(?P<year>\d\d)",  # Stricter, as 1.2.10 is a version.
-    ),
-    "mdy": (rf"(?P<month>\d\d?)[-/](?P<day>\d\d?)[-/]{YEAR}",),
-    "ymd": (r"(?P<year>\d\d)[-/.](?P<month>\d\d)[-/.](?P<day>\d\d)",),
+RESPELLINGS = {
+    r"\b([ap])\. ?m\.?": r"\1m",
+    r"(^| )(\d\d?) ?([ap]m)\b": r"\1\2:00\3",
+    r"^(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)": r"\1-\2-\3t\4:\5:\6",
 }
-# Too easily something else, so these are tried only when the user has said so.
-STATED_FORMS = {
-    "dmy": (),
-    "mdy": (rf"(?P<month>\d\d?)\.(?P<day>\d\d?)\.{YEAR}",),
-    "ymd": (),
-}
-COMPACT_FORM = r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)"
+WITH_CLOCK = (
+    r"^(?P<day>|.*?\D)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?"
+    r"(?P<half>[ap]m)? *(?P<zone>[a-z+-].*?)??(?P<year> \d{4})?$"
+)
+# An offset may be followed by its zone's name.
+OFFSET = re.compile(r"(?:utc|gmt)? ?([+-])(\d\d?):?(\d\d)?(?: ?[a-z(\[].*)?")
+ZONE_NAME = re.compile(r"[a-z]{3,5}|[a-z]+/[a-z_/]+")
+# In hours. Where an abbreviation has several meanings, this is the commonest.
+ZONES = (
+    {"": 0}
+    | sizes({"z utc gmt wet uhr": 0, "bst cet west": 1, "cest eet sast": 2, "eest msk": 3})
+    | sizes({"ist": 5.5, "hkt sgt awst": 8, "jst kst": 9, "aest": 10, "aedt": 11, "nzst": 12})
+    | sizes({"nzdt": 13, "brt": -3, "edt": -4, "est cdt": -5, "cst mdt": -6, "mst pdt": -7})
+    | sizes({"pst akdt": -8, "akst": -9, "hst": -10})
+)
+TIME_OF_DAY = "%H:%M"  # In place of a day's format.
 
 
-def parse_dates(
-    cells: pd.Series, order: str | None = None, compact: bool = False
-) -> dict[str, np.ndarray]:
-    """The seconds under each order of day and month, NaN where a cell does not fit it."""
+@dataclass(frozen=True)
+class Dates:
+    readings: dict[str, np.ndarray]  # For each order of the parts, NaN where a cell does not fit.
+    formats: np.ndarray  # Of each cell's day, under some order.
+    unknown_zones: list[str]
+
+    def plausible(self, trained: str | None) -> dict[str, np.ndarray]:
+        """Nearly all two-digit dates fit a rare order too, so that needs evidence."""
+        if len(self.readings) == 1:
+            return self.readings
+        has_stops = not set(self.formats).isdisjoint(("%d.%m.%Y", "%d.%m.%y"))
+        usual = ["dmy"] if has_stops else ["dmy", "mdy"]
+        fits = {order: values[np.isfinite(values)] for order, values in self.readings.items()}
+        most = max(len(fits[order]) for order in usual)
+        kept = {*usual, trained, *(order for order in fits if 0.9 * len(fits[order]) > most)}
+        if 0 < most <= len(fits["ymd"]):  # Years vary less than days do.
+            span = min(np.ptp(fits[order]) for order in usual if len(fits[order]) == most)
+            kept |= {"ymd"} if np.ptp(fits["ymd"]) < span else set()
+        return {order: values for order, values in self.readings.items() if order in kept}
+
+    @property
+    def have_short_years(self) -> np.ndarray:
+        return np.isin(self.formats, [form for form in set(self.formats) if "%y" in form])
+
+
+def parse_dates(cells: pd.Series, order: str | None = None, compact: bool = False) -> Dates:
+    """Each distinct day and zone is read once, and the clocks all at once."""
     cells = cells.str.lower().reset_index(drop=True)
-    unread = np.full(len(cells), np.nan)
-    clear = read_forms(cells, (*CLEAR_FORMS, COMPACT_FORM) if compact else CLEAR_FORMS, unread)
-    if order:
-        return {order: read_forms(cells, ORDERED_FORMS[order] + STATED_FORMS[order], clear)}
-    return {order: read_forms(cells, ORDERED_FORMS[order], clear) for order in ("dmy", "mdy")}
+    for pattern, spelling in RESPELLINGS.items():
+        cells = cells.str.replace(pattern, spelling, regex=True)
+    parts = extract(cells, WITH_CLOCK)
+    has_clock = (parts["hour"] != "").to_numpy(bool)
+    codes, written = pd.factorize((parts["day"] + parts["year"]).where(has_clock, cells))
+    days = [standard_day(day) if len(day) < 60 else "" for day in written]
+    clear, formats = read_days(days, (*CLEAR, COMPACT) if compact else CLEAR)
+
+    zone_codes, zones = pd.factorize(parts["zone"])
+    clock = seconds_of_day(parts) - np.array([*map(zone_seconds, zones)])[zone_codes]
+    # With an offset, a bare clock is likelier a span, such as 10:00-11:00.
+    is_bare = has_clock & (written == "")[codes] & parts["zone"].isin(["", "z", "uhr"]).to_numpy()
+    readings, rest = {}, np.flatnonzero(np.isnan(clear))
+    for each in [order] if order else ORDERED:
+        seconds, found = clear.copy(), formats.copy()
+        seconds[rest], found[rest] = read_days([days[at] for at in rest], ORDERED[each])
+        formats = np.where(formats == "", found, formats)
+        readings[each] = np.round(np.where(is_bare, 0, seconds[codes]) + clock, 6)
+    unknown = [zone.upper() for zone in zones if zone not in ZONES and ZONE_NAME.fullmatch(zone)]
+    return Dates(readings, np.where(is_bare, TIME_OF_DAY, formats[codes]), unknown)
 
 
-def read_forms(cells: pd.Series, forms: tuple[str, ...], seconds: np.ndarray) -> np.ndarray:
-    seconds = seconds.copy()
-    for form in forms:
-        rows = np.flatnonzero(np.isnan(seconds))
-        if rows.size:
-            parts = extract(cells.iloc[rows], f"^{form}{TIME}$")
-            found = (parts["year"] != "").to_numpy(bool)
-            if found.any():
-                seconds[rows[found]] = to_seconds({key: parts[key][found] for key in parts})
-    return seconds
-
-
-def to_seconds(parts: dict[str, pd.Series]) -> np.ndarray:
+def seconds_of_day(parts: dict[str, pd.Series]) -> np.ndarray:
     def number(key: str) -> np.ndarray:
         text = parts[key].str.replace(",", ".")
         return text.mask(text == "", "0").astype("float64[pyarrow]").to_numpy(float)
 
-    year = number("year")
-    year = np.where(parts["year"].str.len() == 2, year + np.where(year < 69, 2000, 1900), year)
-    if parts["month"].iloc[0] in MONTHS:
-        month = pd.Index(MONTHS).get_indexer(pd.Index(parts["month"])) + 1.0
-    else:
-        month = number("month")
-    day = number("day") if "day" in parts else np.ones(len(year))
-    months = ((year - 1970) * 12 + month - 1).astype(int).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
     hour, minute, second = number("hour"), number("minute"), number("second")
-    valid = (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
-    valid &= (hour <= 24) & (minute < 60) & (second < 61)
+    valid = (hour <= 24) & (minute < 60) & (second < 61)
     hour = np.where(parts["half"] == "", hour, hour % 12 + 12 * (parts["half"] == "pm"))
-    zone = np.where(parts["west"] == "-", -1, 1) * (number("hours") * 60 + number("minutes"))
-    whole = days.astype(int) * 86400 + (hour * 60 + minute - zone) * 60
-    return np.where(valid, np.round(whole + second, 6), np.nan)
+    return np.where(valid, (hour * 60 + minute) * 60 + second, np.nan)
+
+
+def zone_seconds(zone: str) -> float:
+    if offset := OFFSET.fullmatch(zone):
+        sign, hours, minutes = offset.groups("0")
+        return int(sign + "60") * (60 * int(hours) + int(minutes))
+    return 3600 * ZONES.get(zone, 0 if ZONE_NAME.fullmatch(zone) else np.nan)

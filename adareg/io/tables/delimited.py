@@ -16,6 +16,7 @@ from adareg.io.limits import long_cell
 from adareg.io.tables.formulas import restore_formulas
 from adareg.io.tables.header import Record
 from adareg.io.tables.records import RaggedRowError, build_grid
+from adareg.io.tables.row_names import with_whole_header
 from adareg.io.tables.separators import detect_separator
 from adareg.io.tables.strings import TEXT
 from adareg.io.tables.table import Grid
@@ -35,9 +36,10 @@ class Splitter:
     lines_before: int
     spanning: list[int] = field(default_factory=list)  # Lines at which rows of several lines start.
 
-    def records(self, quoting: bool) -> Iterator[Record]:
+    def records(self, quoting: bool, backslashes: bool) -> Iterator[Record]:
         mark = re.escape(self.separator)
-        lines = io.TextIOWrapper(io.BytesIO(self.text.encode()), "utf-8", newline="")
+        text = self.text.replace('\\"', '""') if backslashes else self.text
+        lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
         rows = csv.reader(
             (line.strip() for line in lines) if self.separator == " " else lines,
             delimiter=self.separator,
@@ -92,8 +94,10 @@ def read_delimited(text: str, name: str, options: ReadOptions, default_separator
 def split(splitter: Splitter, options: ReadOptions) -> tuple[Grid, bool]:
     """The grid, and whether quotes were taken to enclose fields."""
 
-    def attempt(quoting: bool) -> Grid:
-        return build_grid(splitter.records(quoting), options, splitter.name, "line")
+    def attempt(quoting: bool, backslashes: bool = False) -> Grid:
+        may_be_stray = splitter.separator == "," and not splitter.text.startswith('"')
+        records = with_whole_header(splitter.records(quoting, backslashes), options, may_be_stray)
+        return build_grid(records, options, splitter.name, "line")
 
     def literally() -> tuple[Grid, bool]:
         grid = attempt(False)
@@ -109,6 +113,9 @@ def split(splitter: Splitter, options: ReadOptions) -> tuple[Grid, bool]:
     try:
         grid = attempt(True)
     except (BrokenQuoteError, RaggedRowError) as error:
+        if '\\"' in splitter.text and (writer_quotes or not has_tabs):  # As R and Spark write.
+            with suppress(BrokenQuoteError, RaggedRowError):
+                return attempt(True, backslashes=True), True
         if writer_quotes:
             raise
         try:

@@ -1,8 +1,10 @@
-"""Reads JSON Lines, or one JSON list, with an object for each row."""
+"""Reads JSON Lines, or one JSON document that holds the rows."""
 
-import io
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 import pandas as pd
@@ -11,22 +13,38 @@ from adareg.config import ReadOptions
 from adareg.errors import InputError
 from adareg.io.limits import check_columns
 from adareg.io.tables import label_studio
+from adareg.io.tables.json_shapes import are_all, rows_in
+from adareg.io.tables.records import build_grid
 from adareg.io.tables.spelling import Speller
 from adareg.io.tables.strings import TEXT
 from adareg.io.tables.table import Grid
 
+SPACE = re.compile(r"\s*")
 
-def read_json_lines(text: str, name: str, options: ReadOptions) -> Grid:
-    is_list = text.lstrip().startswith("[")
-    word = "row" if is_list else "line"
+
+def read_json_lines(text: str, name: str, options: ReadOptions, has_lines: bool) -> Grid:
+    """With `has_lines`, a single line is a row, even if it holds lists."""
+    values = documents(text, name, options)
+    head = list(islice(values, 2))
+    rows: Iterable[tuple[int, Any]] = chain(head, values)
+    word, notes, spell = "line", list[str](), Speller(options.decimal)
     layout: dict[str, Any] = {"format": "jsonl"}
-    listed: Any = parse(text, name, 1) if is_list else None
-    if label_studio.is_export(listed):
-        listed, layout["annotations"] = label_studio.as_rows(listed, name)
-    rows = enumerate(listed, 1) if is_list else lines(text, name, options)
+    is_line = has_lines and "\n" not in text.strip() and not text.lstrip().startswith("[")
+    if len(head) == 1 and not is_line and (found := rows_in(head[0][1])):
+        (listed, notes), word = found, "row"
+        if label_studio.is_export(listed):
+            listed, layout["annotations"] = label_studio.as_rows(listed, name)
+        rows = enumerate(listed, 1)
+        if are_all(listed, list):
+            records = ((place, [encodable(spell(x)) for x in row]) for place, row in rows)
+            is_split = isinstance(head[0][1], dict)
+            grid = build_grid(
+                records, replace(options, header=is_split or options.header), name, word
+            )
+            return replace(grid, layout=layout, stored_fractions=spell.fractions)
     columns: dict[str, list[str]] = {}
     places: list[int] = []
-    spell = Speller(options.decimal)
+    typed: set[str] = set()
     for place, row in rows:
         if not isinstance(row, dict):
             raise InputError(
@@ -36,6 +54,8 @@ def read_json_lines(text: str, name: str, options: ReadOptions) -> Grid:
             cells = columns.setdefault(key, [])
             cells += [""] * (len(places) - len(cells))
             cells.append(encodable(spell(value)))
+            if not isinstance(value, str | None):
+                typed.add(key)
         check_columns(len(columns), name)
         places.append(place)
     if not columns:
@@ -45,24 +65,28 @@ def read_json_lines(text: str, name: str, options: ReadOptions) -> Grid:
         for key, cells in columns.items()
     }
     kinds = {"id": "id"} if "annotations" in layout else {}
-    return Grid(series, places, word, layout, stored_fractions=spell.fractions, kinds=kinds)
+    strings = columns.keys() - typed
+    return Grid(series, places, word, layout, notes, False, spell.fractions, strings, kinds)
 
 
-def lines(text: str, name: str, options: ReadOptions) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if line.strip() and number > (options.skip_rows or 0):
-            yield number, parse(line.rstrip(), name, number)
-
-
-def parse(text: str, name: str, first_line: int) -> Any:
-    try:
-        return json.loads(text, strict=False)
-    except (ValueError, RecursionError) as error:
-        line = first_line + getattr(error, "lineno", 1) - 1
-        raise InputError(
-            f"{name}, line {line}: not valid JSON ({getattr(error, 'msg', error)}). "
-            "Write one complete object on each line."
-        ) from None
+def documents(text: str, name: str, options: ReadOptions) -> Iterator[tuple[int, Any]]:
+    """Each value in the text, which may span lines, and the line at which it starts."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    decoder, skipped = json.JSONDecoder(strict=False), options.skip_rows or 0
+    start, line = 0, 1
+    end = len(text) - len(text.split("\n", skipped)[-1]) if skipped else 0
+    while (following := SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        line, start = line + text.count("\n", start, following), following
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except (ValueError, RecursionError) as error:
+            # A line that was cut short fails only on the next.
+            place = getattr(error, "lineno", line) if line == 1 + skipped else line
+            raise InputError(
+                f"{name}, line {place}: not valid JSON ({getattr(error, 'msg', error)}). "
+                "Write one complete object on each line."
+            ) from None
+        yield line, value
 
 
 def flattened(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,4 +1,4 @@
-"""Decides whether a column holds numbers, categories, text, dates or ids."""
+"""Decides whether a column holds numbers, dates, vectors, categories, text or ids."""
 
 import re
 
@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from adareg.io.tables.columns import StoredColumn, WrittenColumn
-from adareg.io.tables.numbers import CURRENCY
-from adareg.io.tables.strings import TEXT
 
 ID_WORDS = {"id", "uuid", "guid", "uid", "qid", "pid", "idx", "identifier"}
 CODE_WORDS = {"zip", "zipcode", "postcode", "postal"}
 COUNTER_NAMES = {"index", "row", "no", "nr", "key", "unnamed", "rownames", "serial", ""}
+BIRTH = re.compile(r"\b(birth|born\b|dob\b|bday|geburt|geboorte|naissance|nasci|nacimiento)")
 UNSPACED_SCRIPT = "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]"
 ENOUGH_ROWS = 20  # Fewer can all be different by chance.
+FEW_LABELS = 20
 
 
 def written_type(column: WrittenColumn) -> str | None:
@@ -21,34 +21,39 @@ def written_type(column: WrittenColumn) -> str | None:
     total = column.counts[column.filled].sum()
     if total == 0:
         return "number" if column.blank.all() else None
-    for kind in ("number", "date"):
-        if not column.may_be(kind):
-            continue
-        readable = column.readable(kind)
-        count = column.counts[readable].sum()
-        if count < total and (count < 3 or total - count > max(1, total / 10)):
-            continue
-        if kind == "date" or not are_codes(column, readable):
-            return kind
-    return None
+    counts = {
+        kind: column.counts[column.readable(kind)].sum()
+        for kind in ("date", "number")  # 01:02:03 is both.
+        if column.may_be(kind)
+    }
+    kind = max(counts, key=counts.__getitem__, default=None)
+    if kind is None:
+        return None
+    strays = total - counts[kind]
+    if strays and (counts[kind] < 3 or strays > max(1, total / 10)):
+        return None
+    return None if are_codes(column, kind) else kind
 
 
-def are_codes(column: WrittenColumn, readable: np.ndarray) -> bool:
-    """Whether cells that look like numbers would lose something if read as numbers."""
-    cells = column.distinct[readable]
+def are_codes(column: WrittenColumn, kind: str) -> bool:
+    """Whether cells that look like numbers or dates would lose something if read as such."""
+    readable = column.readable(kind)
+    cells, words = column.distinct[readable], column.counts[column.filled & ~readable]
+    are_few = len(cells) <= FEW_LABELS
+    is_short_list = are_few and len(words) > 0 and column.counts[readable].mean() >= 5
+    if kind == "date":
+        return bool(is_short_list)
     if cells.str.fullmatch("[0-9]+").all():
         padded = cells.str.match("0[0-9]").any() and cells.str.len().max() > 2
         if padded or cells.str.fullmatch("[0-9]{17,}").all():
             return True
-    units = pd.Series(pd.unique(column.numbers.units[readable]), dtype=TEXT)
-    units = units[units != ""]
-    if len(units) > 1 and not units.str.fullmatch(f"{CURRENCY}|%").all():
+    numbers = column.numbers
+    if numbers.unit(readable) is None or (are_few and numbers.are_bounds[readable].any()):
         return True
-    # A scale such as 1, 2, 3, "4+".
-    has_words = (column.filled & ~readable).any()
-    return bool(
-        has_words and len(cells) <= 10 and column.counts[column.filled & ~readable].min() > 1
-    )
+    # A scale such as 3G, 4G, 5G, LTE, or such as 1, 2, 3, "many".
+    if is_short_list and (numbers.suffixes[readable] != "").any():
+        return True
+    return bool(len(words) and len(cells) <= 10 and words.min() > 1)
 
 
 def name_words(name: str) -> list[str]:
@@ -59,6 +64,10 @@ def name_words(name: str) -> list[str]:
 def named_as_id(name: str) -> bool:
     words = name_words(name)
     return bool(words) and (words[0] in ID_WORDS or words[-1] in ID_WORDS)
+
+
+def named_as_birth(name: str) -> bool:
+    return bool(BIRTH.search(" ".join(name_words(name))))
 
 
 def named_as_counter(name: str) -> bool:
@@ -95,15 +104,22 @@ def kind_of_words(name: str, column: WrittenColumn) -> str:
     cells = column.distinct[~column.blank]
     rows = column.counts[~column.blank].sum()
     share = len(cells) / max(rows, 1)
-    if (named_as_id(name) and share > 0.8) or (named_as_counter(name) and share == 1):
-        return "id"
+    is_named_so = (named_as_id(name) and share > 0.8) or (named_as_counter(name) and share == 1)
     sample = cells.iloc[:: 1 + len(cells) // 2000]
     words = (sample.str.count(r"\s+") + 1 + sample.str.count(UNSPACED_SCRIPT) / 2).mean()
     if (words >= 3 and share > 0.5) or (words >= 4 and len(cells) > 100):
-        return "text"
-    if rows >= ENOUGH_ROWS and share > 0.95 and words < 1.5:
+        return "id" if is_named_so and not vary_in_letters(sample) else "text"
+    if is_named_so:
         return "id"
+    if rows >= ENOUGH_ROWS and share > 0.95 and words < 1.5:
+        return "text" if vary_in_letters(sample) else "id"
     return "text" if rows >= ENOUGH_ROWS and share > 0.5 and words >= 1.5 else "category"
+
+
+def vary_in_letters(cells: pd.Series) -> bool:
+    """As words, names and web addresses do. Ids differ in the parts that hold digits."""
+    words = {tuple(re.findall(r"(?<![^\W_])[^\W\d_]+(?![^\W_])", cell)) for cell in cells}
+    return len(words) > len(cells) / 2
 
 
 def value_type(column: StoredColumn | WrittenColumn) -> str | None:

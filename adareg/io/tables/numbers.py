@@ -5,25 +5,42 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from adareg.io.tables.strings import TEXT
+from adareg.io.tables.durations import parse_durations
+from adareg.io.tables.strings import TEXT, extract
+from adareg.io.tables.units import common_unit, is_doubtful
 
 PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 CURRENCY = (
     r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫₴₦฿¢]|USD|EUR|GBP|JPY|CNY|CHF|BRL|INR|CAD|AUD|SEK|NOK|DKK|PLN"
     r"|Rs\.?|kr\.?|zł|Kč|円|元)"
 )
-UNIT = rf" ?(?:%|{CURRENCY}|[kmcµμ]?[gm][23]?|ml|lbs?|°[CF]?)| [\pL][\pL/23]{{0,7}}"
+WORD = r"\pL{1,12}[23]?\.?"
+UNIT = rf" ?(?:%|°\pL?|/(?:5|10|20|100)|/?{WORD}(?:[ /]{WORD}){{0,2}})"
 DECORATED = (
-    rf"^(?P<open>\()?(?P<sign>[+-])? ?(?P<prefix>{CURRENCY})? ?(?P<inner>[(-])?"
-    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][+-]?[0-9]+)?)"
-    rf"(?P<trailing>-)?(?P<suffix>{UNIT})?(?P<close>\))?$"
+    rf"^(?P<bound>[<>≤≥~≈]=? ?)?(?P<open>\()?(?P<sign>[+-])? ?(?P<prefix>{CURRENCY})? ?"
+    r"(?P<inner>[(-])?(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][+-]?[0-9]+)?)"
+    rf"(?P<trailing>[-+)])?(?P<suffix>{UNIT})??(?: ?(?P<postfix>{CURRENCY}(?:/{WORD})?))?"
+    r"(?P<close>\))?$"
 )
+ACCOUNTING_ZERO = rf"^(?:({CURRENCY}) *-|- *({CURRENCY}))$"
 
 
 @dataclass(frozen=True)
 class Numbers:
     readings: dict[str, np.ndarray]  # For each decimal mark, NaN where a cell does not fit it.
-    units: np.ndarray
+    currencies: np.ndarray
+    suffixes: np.ndarray
+    are_bounds: np.ndarray  # Such as <5 and 10+.
+
+    def unit(self, among: np.ndarray) -> tuple[str, np.ndarray] | None:
+        """The one unit of these cells, if they have one, and the factor of each cell."""
+        codes, suffixes = pd.factorize(self.suffixes[among])
+        found = common_unit(suffixes.tolist(), (self.currencies[among] != "").any())
+        if found is None:
+            return None
+        factors = np.ones(len(among))
+        factors[among] = np.array(found.factors)[codes]
+        return found.name, factors
 
 
 def parse_numbers(cells: pd.Series) -> Numbers:
@@ -31,19 +48,31 @@ def parse_numbers(cells: pd.Series) -> Numbers:
     import pyarrow.compute as pc
 
     if cells.str.fullmatch(PLAIN).all():
-        point = to_floats(cells)
+        point, none = to_floats(cells), np.full(len(cells), "", object)
         comma = with_decimal(cells.str.lstrip("+-"), ",") * np.sign(point)
-        return Numbers({".": point, ",": comma}, np.full(len(cells), "", object))
+        return Numbers({".": point, ",": comma}, none, none, np.zeros(len(cells), bool))
     # NFKC turns full-width digits into ASCII ones.
     text = pc.utf8_normalize(pa.array(cells, pa.large_string()), "NFKC")
-    text = pc.replace_substring(pc.replace_substring(text, "\u2019", "'"), "\u2212", "-")
-    parts = extract(pd.Series(text, dtype=TEXT).str.replace("\u2013", "-"), DECORATED)
-    bracketed = (parts["open"] == "(") | (parts["inner"] == "(")
+    text = pc.replace_substring(text, "\u2019", "'")
+    text = pc.replace_substring_regex(text, "[\u2212\u2013]", "-")
+    text = pd.Series(pc.replace_substring_regex(text, ACCOUNTING_ZERO, r"\1\20"), dtype=TEXT)
+    parts = extract(text, DECORATED)
+    opens = (parts["open"] == "(") | (parts["inner"] == "(")
+    closes = (parts["close"] == ")") | (parts["trailing"] == ")")
     minus = (parts["sign"] == "-") | (parts["inner"] == "-") | (parts["trailing"] == "-")
-    sign = np.where(bracketed == (parts["close"] == ")"), 1 - 2.0 * (bracketed | minus), np.nan)
+    sign = np.where(opens == closes, 1 - 2.0 * (opens | minus), np.nan)
+    is_matched = (parts["digits"] != "").to_numpy(bool)
+    if (parts["suffix"][is_matched] == "").sum() > is_matched.sum() / 2:
+        sign[parts["suffix"].isin([*filter(is_doubtful, parts["suffix"].unique())])] = np.nan
+    seconds = parse_durations(text.mask(is_matched, ""))
     return Numbers(
-        {mark: sign * with_decimal(parts["digits"], mark) for mark in ".,"},
-        (parts["prefix"] + parts["suffix"].str.strip()).to_numpy(object),
+        {
+            mark: np.where(is_matched, sign * with_decimal(parts["digits"], mark), seconds)
+            for mark in ".,"
+        },
+        (parts["prefix"] + parts["postfix"]).to_numpy(object),
+        parts["suffix"].mask(~np.isnan(seconds), "s").to_numpy(object),
+        ((parts["bound"] != "") | (parts["trailing"] == "+")).to_numpy(bool),
     )
 
 
@@ -69,15 +98,3 @@ def to_floats(cells: pd.Series) -> np.ndarray:
     text = pa.array(cells.str.lstrip("+"), pa.large_string())
     values = pc.cast(text, pa.float64()).to_numpy(zero_copy_only=False)
     return np.where(np.isfinite(values), values, np.nan)
-
-
-def extract(cells: pd.Series, pattern: str) -> dict[str, pd.Series]:
-    """The named groups, empty where there is no match. Far faster than `Series.str.extract`."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    groups = pc.extract_regex(pa.array(cells, pa.large_string()), pattern)
-    return {
-        field.name: pd.Series(pc.struct_field(groups, field.name).fill_null(""), dtype=TEXT)
-        for field in groups.type
-    }

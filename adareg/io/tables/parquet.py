@@ -1,5 +1,7 @@
 """Reads Parquet."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pandas as pd
@@ -10,13 +12,29 @@ from adareg.io.tables.frames import frame_grid
 from adareg.io.tables.table import Grid
 
 
-def read_parquet(content: bytes, name: str) -> Grid:
+def is_parquet(content: bytes) -> bool:
+    return content.startswith(b"PAR1") and b"\0" in content[:4096]
+
+
+@contextmanager
+def opened(content: bytes, name: str) -> Iterator[Any]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     problem = f"{name} is not a readable Parquet file"
     with refusing(problem, "Export it again.", pa.ArrowException, OSError):
-        file = pq.ParquetFile(pa.BufferReader(content))
+        yield pq.ParquetFile(pa.BufferReader(content))
+
+
+def has_rows(content: bytes, name: str) -> bool:
+    with opened(content, name) as file:
+        return file.metadata.num_rows > 0
+
+
+def read_parquet(content: bytes, name: str) -> Grid:
+    import pyarrow as pa
+
+    with opened(content, name) as file:
         check_columns(file.metadata.num_columns, name)
         # The stored size says little: a long run of one value takes a few bytes.
         batches, size = [], 0

@@ -1,6 +1,7 @@
-"""Reads a table from a file of any supported format."""
+"""Reads a table from a file of any supported format, or from a folder of its parts."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from adareg.config import ReadOptions, check_choice
@@ -10,6 +11,7 @@ from adareg.io.tables.charset import decode
 from adareg.io.tables.delimited import read_delimited
 from adareg.io.tables.json_lines import read_json_lines
 from adareg.io.tables.parquet import read_parquet
+from adareg.io.tables.parts import read_parts, table_parts
 from adareg.io.tables.table import Grid, Table
 from adareg.io.tables.unpacking import TableFile, binary_format, unpack
 from adareg.io.tables.workbook import read_workbook
@@ -17,7 +19,15 @@ from adareg.io.tables.workbook import read_workbook
 
 def read_table(path: str | Path, options: ReadOptions = DETECT) -> Table:
     """Detects whatever `options` leaves open, and raises `InputError` where it cannot."""
-    return Table(str(path), read_grid(unpack(Path(path)), str(path), options), options)
+    place = Path(path)
+    inside = place.rglob("*") if place.is_dir() else ()
+    if parts := table_parts(
+        each.relative_to(place).as_posix() for each in inside if each.is_file()
+    ):
+        grid = read_parts(place, parts, partial(read_grid, options=options))
+    else:
+        grid = read_grid(unpack(place), str(path), options)
+    return Table(str(path), grid, options)
 
 
 def read_grid(file: TableFile, name: str, options: ReadOptions) -> Grid:
@@ -43,7 +53,7 @@ def read_text(file: TableFile, name: str, options: ReadOptions) -> Grid:
     if options.format == "arff" or (options.format is None and is_arff):
         grid = arff.read_arff(text, name)
     elif options.format == "jsonl" or (options.format is None and is_json):
-        grid = read_json_lines(text, name, options)
+        grid = read_json_lines(text, name, options, file.suffix in (".jsonl", ".ndjson"))
     else:
         has_tabs = options.format == "tsv" or file.suffix in (".tsv", ".tab")
         grid = read_delimited(text, name, options, "\t" if has_tabs else ",")

@@ -1,26 +1,26 @@
 """Builds a grid from rows of text, and accounts for every row that is not data."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-import numpy as np
 import pandas as pd
 
 from adareg.config import ReadOptions
 from adareg.errors import InputError, counted, shown
 from adareg.io.limits import check_columns
-from adareg.io.tables.header import Record, extent, find_start, is_units_row
+from adareg.io.tables.footers import Footer, first_cell
+from adareg.io.tables.header import Record, extent, filled, find_start, is_units_row
 from adareg.io.tables.names import unique_names
-from adareg.io.tables.numbers import parse_numbers
 from adareg.io.tables.spelling import tidy_text
 from adareg.io.tables.strings import TEXT
+from adareg.io.tables.subheaders import is_subheader, joined_names, leaves_unnamed
+from adareg.io.tables.summaries import summary_rows
 from adareg.io.tables.table import Grid
 
 HEAD_RECORDS = 200
 CELLS_PER_BLOCK = 200_000
-TOTAL = re.compile(r"(?i)(grand )?(totals?|totale|totaal|sum|summe|gesamt|suma|合計|合计|итого):?")
+MOST_NOTES = 5
 
 
 class RaggedRowError(InputError):
@@ -36,22 +36,23 @@ def build_grid(records: Iterable[Record], options: ReadOptions, name: str, word:
     check_columns(extent(head[0][1]), name)
     head += islice(rows, HEAD_RECORDS)
     titles, has_header = find_start(head, options, name, word)
-    notes = [
-        f"Skipped {word} {place} above the table: {shown(' '.join(cells).strip())}."
-        for place, cells in head[:titles]
-    ]
-    (first_place, first), head = head[titles], head[titles + has_header :]
-    if has_header and len(head) > 3 and is_units_row(head, options):
-        notes.append(f"Skipped {word} {head.pop(0)[0]}, which holds units.")
+    above, (first_place, first), head = head[:titles], head[titles], head[titles + has_header :]
+    header, on_header = list[str](), list[str]()
+    if has_header:
+        header, on_header = read_header(above, (first_place, first), head, options, word)
+    notes = [skipping(record, word, "above") for record in above] + on_header
     if word == "row":  # A sheet's rows end at their last value.
         first = first + [""] * (max((len(cells) for _, cells in head), default=0) - len(first))
     width = len(first)
     check_columns(width, name)
     needed = extent(first) if has_header else width
     places: list[int] = []
+    remarks: list[Record] = []
+    firsts = [first_cell(cells) for _, cells in head[: min(30, len(head) // 2 + 1)]]
+    footer = Footer(width if word == "line" else None, firsts, skipped["empty row"])
 
     def checked_rows() -> Iterator[list[str]]:
-        for place, cells in chain(head, rows):
+        for place, cells in footer.split(chain(head, rows), remarks):
             if len(cells) != width:
                 if extent(cells) > width or (len(cells) < needed and word == "line"):
                     raise RaggedRowError(
@@ -72,15 +73,21 @@ def build_grid(records: Iterable[Record], options: ReadOptions, name: str, word:
             f"{name} has column names but no rows. If {word} {first_place} is data, "
             "give --no-header."
         )
-    if ends_with_totals(columns):
-        notes.append(f"Skipped {word} {places.pop()}, which holds the totals of the rows above.")
-        columns = [column.iloc[:-1] for column in columns]
+    if summaries := summary_rows(columns):
+        left_out = {places[row] for row in summaries}
+        notes += [
+            f"Skipped {word} {place}, which holds the totals or averages of other rows."
+            for place in sorted(left_out)[:MOST_NOTES]
+        ] + [f"Skipped {len(left_out) - MOST_NOTES:,} more."] * (len(left_out) > MOST_NOTES)
+        places = [place for place in places if place not in left_out]
+        columns = [column.drop(summaries).reset_index(drop=True) for column in columns]
+    notes += [skipping(record, word, "below") for record in remarks]
     notes += [
         f"Skipped {counted(len(found), what)}, starting at {word} {found[0]}."
         for what, found in skipped.items()
         if found
     ]
-    written = [tidy_text(cell) if has_header else "" for cell in first]
+    written = [*map(tidy_text, header), *[""] * width][:width]
     used = [bool(written[i]) or (columns[i].str.strip() != "").any() for i in range(width)]
     if not has_header:  # Dropping an inner column would hide it from a model that knows it.
         used = [True] * (width - used[::-1].index(True))
@@ -90,6 +97,36 @@ def build_grid(records: Iterable[Record], options: ReadOptions, name: str, word:
     skipped_rows = first_place - 1 if titles else options.skip_rows or 0
     layout = {"header": has_header, "skip_rows": skipped_rows}
     return Grid(cells, places, word, layout, notes + renamings, not written[0])
+
+
+def read_header(
+    above: list[Record], first: Record, rows: list[Record], options: ReadOptions, word: str
+) -> tuple[list[str], list[str]]:
+    """The names, and notes. Further rows of the header are taken out of `above` and `rows`."""
+    place, names = first
+    start = end = place
+    if above and above[-1][0] == place - 1:
+        upper = above[-1][1]
+        if filled(upper) > 1 and leaves_unnamed(names, upper):
+            start, names = above.pop()[0], joined_names(upper, names)
+    while len(rows) > 3 and end < place + 2:
+        if is_units_row(rows, options) and not leaves_unnamed(names, rows[0][1]):
+            break
+        if not is_subheader(names, rows, options):
+            break
+        end, lower = rows.pop(0)
+        names = joined_names(names, lower)
+    notes = [f"Read {word}s {start} to {end} as one header. For other names, give --skip-rows."] * (
+        start < end
+    )
+    if len(rows) > 3 and is_units_row(rows, options):
+        notes.append(f"Skipped {word} {rows.pop(0)[0]}, which holds units.")
+    return names, notes
+
+
+def skipping(record: Record, word: str, side: str) -> str:
+    place, cells = record
+    return f"Skipped {word} {place} {side} the table: {shown(' '.join(cells).strip())}."
 
 
 def without_blanks(records: Iterable[Record], skipped: list[int]) -> Iterator[Record]:
@@ -113,14 +150,3 @@ def to_columns(rows: Iterator[list[str]], width: int) -> list[pd.Series]:
     while block := list(chain.from_iterable(islice(rows, size))):
         blocks.append([pa.array(block[i::width], pa.large_string()) for i in range(width)])
     return [pd.Series(pa.chunked_array(parts), dtype=TEXT) for parts in zip(*blocks, strict=True)]
-
-
-def ends_with_totals(columns: list[pd.Series]) -> bool:
-    last = [column.iloc[-1].strip() for column in columns]
-    if len(columns[0]) < 3 or not TOTAL.fullmatch(next(filter(None, last))):
-        return False
-    return any(
-        values[-1] != 0 and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3)
-        for column in columns
-        for values in parse_numbers(column.str.strip()).readings.values()
-    )

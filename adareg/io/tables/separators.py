@@ -10,6 +10,7 @@ from adareg.io.tables.numbers import PLAIN
 
 # Where several fit equally well, the one that is rarest inside cells wins.
 CANDIDATES = "\t;|,"
+QUOTED_NAMES = re.compile(r'"[^"]*"( "[^"]*")+')  # Between spaces, as R writes them.
 
 
 def detect_separator(text: str, default: str) -> str:
@@ -18,15 +19,19 @@ def detect_separator(text: str, default: str) -> str:
         return default
     if default == "\t" and not any(mark in lines[0] for mark in ";|,") and is_column_name(lines):
         return default
+    if QUOTED_NAMES.fullmatch(lines[0]):
+        return " "
     scores = {mark: regularity(lines, mark) for mark in CANDIDATES}
     best = max(scores, key=lambda mark: scores[mark])
     if scores[best] >= 0.5 or (scores[best] and best in lines[0]):
         return best
     spaced = [line.split() for line in lines[1:]]
+    width = len(lines[0].split())
     if spaced and all(
-        len(fields) == len(lines[0].split()) > 1
+        len(fields) - (fields[0] == str(number)) <= width <= len(fields)  # R numbers its rows.
+        and width > 1
         and sum(not re.fullmatch(PLAIN, field) for field in fields) <= len(fields) // 3
-        for fields in spaced
+        for number, fields in enumerate(spaced, 1)
     ):
         return " "
     return next((mark for mark in CANDIDATES if mark in lines[0] and len(lines) < 3), default)

@@ -12,8 +12,9 @@ import pandas as pd
 from adareg.io.tables.strings import contains
 
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+UNCALCULATED = "#FORMULA!"  # Stands for a formula that was saved without its result.
 # Nobody means these as labels.
-ALWAYS_MISSING = ("", "NaN", "nan", "<NA>", "NaT", "\\N", *SPREADSHEET_ERRORS)
+ALWAYS_MISSING = ("", "NaN", "nan", "<NA>", "NaT", "\\N", UNCALCULATED, *SPREADSHEET_ERRORS)
 # In any letter case. Among words they may be labels, so they count only among numbers and dates.
 DOUBTFUL_WORDS = ("na", "n/a", "n.a.", "null", "?")
 MISSING_AMONG_NUMBERS = (

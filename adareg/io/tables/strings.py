@@ -16,3 +16,15 @@ def contains(cells: pd.Series, pattern: str) -> np.ndarray:
 
     found = pc.match_substring_regex(pa.array(cells, pa.large_string()), pattern)
     return np.asarray(found.fill_null(False))
+
+
+def extract(cells: pd.Series, pattern: str) -> dict[str, pd.Series]:
+    """The named groups, empty where there is no match. Far faster than `Series.str.extract`."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    groups = pc.extract_regex(pa.array(cells, pa.large_string()), pattern)
+    return {
+        field.name: pd.Series(pc.struct_field(groups, field.name).fill_null(""), dtype=TEXT)
+        for field in groups.type
+    }

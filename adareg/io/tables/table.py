@@ -4,8 +4,9 @@ import difflib
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,11 @@ from adareg.config import ReadOptions, check_choice
 from adareg.config.reading import KINDS
 from adareg.errors import InputError, counted, listed, shown
 from adareg.io import limits
-from adareg.io.tables import kinds, spelling
+from adareg.io.tables import kinds, remarks, spelling
 from adareg.io.tables.columns import StoredColumn, WrittenColumn, make_column
 from adareg.io.tables.parsing import Parsed, UnclearCellError, parse_column
-from adareg.io.tables.remarks import describe_parsed, remarks_on_labels
 from adareg.io.tables.strings import TEXT
+from adareg.io.tables.vectors import Lists, may_be_lists, stored_lists, written_lists
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Grid:
     unnamed_first_column: bool = False
     # Cells such as 1.234 whose point is known to be decimal.
     stored_fractions: Collection[str] = ()
+    # Columns whose cells are strings, in a format that could have held numbers.
+    strings: Collection[str] = ()
     # What the format declares. The cells of a declared category are names, to be taken as written.
     kinds: dict[str, str] = field(default_factory=dict)
 
@@ -63,6 +66,7 @@ class Table:
         self._grid, self._options = grid, options
         self._columns: dict[str, StoredColumn | WrittenColumn] = {}
         self._types: dict[str, str | None] = {}
+        self._lists: dict[str, Lists | None] = {}
         self._stated_kinds = {**grid.kinds, **(options.kinds or {})}
         self._kinds = dict(self._stated_kinds)
         self._styles: dict[str, set[str]] = {}
@@ -89,7 +93,8 @@ class Table:
 
     @cached_property
     def notes(self) -> list[str]:
-        return self._grid.notes + [note for name in self.names for note in self._remarks(name)]
+        on_columns = (f"Column {shown(n)}: {each}" for n in self.names for each in self._remarks(n))
+        return [*self._grid.notes, *on_columns]
 
     @property
     def markers(self) -> tuple[str, ...]:
@@ -146,6 +151,20 @@ class Table:
             + (f"Its columns are {listed(self.names, 30)}." if self.names else "It has none.")
         )
 
+    def require_results(self, name: str) -> None:
+        """Refuses a column with formulas that were never calculated."""
+        if len(rows := self._uncalculated(name)):
+            raise self._refusal(name, int(rows[0]), f"its formulas were {remarks.NO_RESULT}.")
+
+    def has_stated_kind(self, name: str) -> bool:
+        return name in self._stated_kinds
+
+    def holds_strings(self, name: str) -> bool:
+        """Whether its cells were stored as strings, where numbers would have been possible."""
+        if self.layout.get("format") in ("frame", "arrays", "parquet"):
+            return pd.api.types.infer_dtype(self._grid.cells[name]) == "string"
+        return name in self._grid.strings
+
     def kind(self, name: str) -> str:
         if name not in self._kinds:
             self._kinds[name] = self._detect_kind(name)
@@ -159,19 +178,31 @@ class Table:
         check_choice("kind", kind, KINDS)
         kind = kind or self.kind(name)
         if kind in ("number", "date"):
-            try:
-                return self._parse(name, kind, style).values.copy()
-            except UnclearCellError as error:
-                place = f"{self.name}, {self.place(error.row)}, column {shown(name)}"
-                raise InputError(f"{place}: {error}") from None
+            return self.parsed(name, kind, style).values.copy()
         column = self._column(name)
         if isinstance(column, StoredColumn) or self._holds_words(name):
             return column.labels()
         labels = np.where(column.filled[column.codes], column.labels(), np.array(None))
         parsed = self._parse_if_clear(name, "number") if self.kind(name) == "number" else None
-        if parsed is None or parsed.unit or (np.abs(parsed.values) >= 2**53).any():
+        if parsed is None or not parsed.is_plain or (np.abs(parsed.values) >= 2**53).any():
             return labels
         return StoredColumn(parsed.values, "number", self._options).labels()
+
+    def parsed(
+        self, name: str, kind: str, style: str | None = None, in_past: bool | None = None
+    ) -> Parsed:
+        """Numbers or dates, and how they were read. `in_past` is for two-digit years."""
+        try:
+            return self._parse(name, kind, style, in_past)
+        except UnclearCellError as error:
+            raise self._refusal(name, error.row, str(error)) from None
+
+    def vectors(self, name: str, width: int | None = None) -> np.ndarray:
+        """A row of floats for each cell, with NaN for what is missing."""
+        try:
+            return self._any_lists(name).as_vectors(width)
+        except UnclearCellError as error:
+            raise self._refusal(name, error.row, str(error)) from None
 
     def moments(self, name: str, style: str | None = None) -> np.ndarray:
         """A column of times: numbers, or dates as seconds."""
@@ -184,7 +215,7 @@ class Table:
     def style(self, name: str) -> str | None:
         """The decimal mark or date order of a column, if its file shows one."""
         kind = self.kind(name)
-        if isinstance(self._column(name), StoredColumn):
+        if kind == "vector" or isinstance(self._column(name), StoredColumn):
             return None
         parsed = self._parse_if_clear(name, kind)
         return (parsed and parsed.style) or self._shared_style(kind)
@@ -203,6 +234,8 @@ class Table:
         """Numbers from 0, in order of first appearance, shared by rows that repeat."""
         keys = np.zeros(len(self), np.int64)
         for values in map(self._comparable, names):
+            if values.ndim == 2:
+                values = np.array([row.tobytes() for row in values], object)
             codes, distinct = pd.factorize(values)
             keys = pd.factorize(keys * (len(distinct) + 1) + codes + 1)[0]
         return keys
@@ -211,8 +244,26 @@ class Table:
         kind = self.kind(name)
         if kind in ("number", "date") and (parsed := self._parse_if_clear(name, kind)):
             return parsed.values + 0.0
+        if kind == "vector":
+            with suppress(InputError):
+                return self.vectors(name)
         codes, labels = pd.factorize(self.words(name))
         return np.array([*map(spelling.comparable, labels), None], object)[codes]
+
+    def _refusal(self, name: str, row: int, cause: str) -> InputError:
+        return InputError(f"{self.name}, {self.place(row)}, column {shown(name)}: {cause}")
+
+    def _uncalculated(self, name: str) -> np.ndarray:
+        is_sheet = self.layout.get("format") == "xlsx"
+        return np.flatnonzero(is_sheet and self._grid.cells[name] == spelling.UNCALCULATED)
+
+    def _listed(self, name: str) -> Lists | None:
+        """None unless the cells look like lists of numbers."""
+        self._type(name)
+        return self._lists[name]
+
+    def _any_lists(self, name: str) -> Lists:
+        return self._listed(name) or written_lists(pd.Series(self.words(name), dtype=TEXT))
 
     def _column(self, name: str) -> StoredColumn | WrittenColumn:
         if name not in self._columns:
@@ -223,19 +274,27 @@ class Table:
 
     def _type(self, name: str) -> str | None:
         if name not in self._types:
-            self._types[name] = kinds.value_type(self._column(name))
+            self.require(name)
+            self._lists[name] = stored_lists(self._grid.cells[name])
+            column = None if self._lists[name] else self._column(name)
+            self._types[name] = column and kinds.value_type(column)
+            is_unread = isinstance(column, WrittenColumn) and not self._types[name]
+            if is_unread and may_be_lists(column.distinct[column.filled]):
+                self._lists[name] = written_lists(pd.Series(column.labels(), dtype=TEXT))
         return self._types[name]
 
     def _holds_words(self, name: str) -> bool:
         """Unlike numeric codes, among which a dash or n/a is no label."""
-        is_stated = name in self._stated_kinds
+        is_stated = self.has_stated_kind(name)
         return self.kind(name) not in ("number", "date") and (is_stated or not self._type(name))
 
     def _detect_kind(self, name: str) -> str:
-        column = self._column(name)
+        value_type, lists = self._type(name), self._listed(name)
         if isinstance(self._grid.cells[name].dtype, pd.CategoricalDtype):
             return "category"
-        value_type = self._type(name)
+        if lists and lists.are_marked and not lists.are_ragged:
+            return "vector"
+        column = self._column(name)
         if value_type == "date":
             return "date"
         if value_type == "number" and (parsed := self._parse_if_clear(name, "number")):
@@ -243,15 +302,22 @@ class Table:
             return kinds.kind_of_numbers(name, parsed.values, unnamed)
         if isinstance(column, StoredColumn) or (value_type and not kinds.named_as_id(name)):
             return "number"
-        return kinds.kind_of_words(name, column)
+        kind = kinds.kind_of_words(name, column)
+        if lists and kind != "category" and not kinds.named_as_id(name):
+            return "text" if lists.are_ragged else "vector"
+        return kind
 
-    def _parse(self, name: str, kind: str, style: str | None = None) -> Parsed:
+    def _parse(
+        self, name: str, kind: str, style: str | None = None, in_past: bool | None = None
+    ) -> Parsed:
         column = self._column(name)
         if isinstance(column, StoredColumn):
             if column.kind == kind or np.isnan(column.values).all():
                 return Parsed(column.values)
             column = WrittenColumn(pd.Series(column.labels(), dtype=TEXT), self._options)
-        return parse_column(column, name, kind, lambda: self._break_tie(column, kind, style))
+        in_past = kinds.named_as_birth(name) if in_past is None else in_past
+        break_tie = partial(self._break_tie, column, kind, style)
+        return parse_column(column, name, kind, style, break_tie, in_past)
 
     def _parse_if_clear(self, name: str, kind: str) -> Parsed | None:
         try:
@@ -272,8 +338,8 @@ class Table:
         return stated or (next(iter(styles)) if len(styles) == 1 else None)
 
     def _break_tie(self, column: WrittenColumn, kind: str, style: str | None) -> str | None:
-        if kind == "date":
-            return self._shared_style(kind) or style
+        if kind == "date":  # A short file cannot show that the year comes first.
+            return style if style == "ymd" else self._shared_style(kind) or style
         separator = self.layout.get("separator")
         has_commas = column.distinct.str.contains(",").any()
         if any(cell in self._grid.stored_fractions for cell in column.distinct):
@@ -284,41 +350,40 @@ class Table:
         return "." if is_usual and not self._styles_shown(kind) else None
 
     def _describe(self, name: str) -> Column:
-        kind, column = self.kind(name), self._column(name)
-        if kind not in ("number", "date"):
+        kind = self.kind(name)
+        if kind not in ("number", "date", "vector"):
             codes, labels = pd.factorize(self.values(name))
-            return Column(
-                name, kind, int((codes < 0).sum()), counted(len(labels), "distinct value")
-            )
+            detail = counted(len(labels), "distinct value")
+            return Column(name, kind, int((codes < 0).sum()), detail)
         try:
-            parsed = self._parse(name, kind)
-        except UnclearCellError as error:
-            if isinstance(column, StoredColumn):
-                missing = np.isnan(column.values).sum()
+            if kind == "vector":
+                values = self._any_lists(name).as_vectors()
+                detail = f"{counted(values.shape[1], 'number')} in each cell"
             else:
-                missing = column.counts[~column.filled].sum()
-            return Column(name, kind, int(missing), f"unclear at {self.place(error.row)}: {error}")
-        return Column(name, kind, int(np.isnan(parsed.values).sum()), describe_parsed(parsed, kind))
+                parsed = self._parse(name, kind)
+                values, detail = parsed.values[:, None], remarks.describe_parsed(parsed, kind)
+        except UnclearCellError as error:
+            missing = int(pd.isna(self.values(name, "category")).sum())
+            return Column(name, kind, missing, f"unclear at {self.place(error.row)}: {error}")
+        return Column(name, kind, int(np.isnan(values).all(axis=1).sum()), detail)
 
     def _remarks(self, name: str) -> list[str]:
-        column, kind = self._column(name), self.kind(name)
+        kind, lists = self.kind(name), self._listed(name)
+        found = remarks.on_formulas(len(self._uncalculated(name)))
+        if kind == "vector" or lists:
+            is_stated = self.has_stated_kind(name)
+            return found + (remarks.on_lists(lists, kind) if lists and not is_stated else [])
+        column = self._column(name)
         if isinstance(column, StoredColumn):
-            infinite = counted(column.infinite, "infinite value")
-            return [f"Column {shown(name)}: read {infinite} as missing."] * bool(column.infinite)
+            return remarks.on_stored(column)
         if self._holds_words(name):
             is_typed = kind == "category" and not column.exact
-            return remarks_on_labels(name, column) if is_typed else []
-        notes = []
-        if len(markers := column.distinct[~column.filled & (column.distinct != "")]):
-            notes.append(f"Column {shown(name)}: read {listed(markers.tolist())} as missing.")
-        if kind == "number" and column.distinct.str.contains(",").any():
-            parsed = self._parse_if_clear(name, kind)
-            if parsed and parsed.assumed and not self._shared_style(kind):
-                notes.append(
-                    f"Column {shown(name)}: read commas as thousands separators. "
-                    "If they are decimal marks, give --decimal comma."
-                )
-        return notes
+            return found + (remarks.on_labels(column) if is_typed else [])
+        found += remarks.on_markers(column)
+        if kind in ("number", "date") and (parsed := self._parse_if_clear(name, kind)):
+            is_assumed = kind == "number" and parsed.assumed and not self._shared_style(kind)
+            found += [*(remarks.on_commas(column) if is_assumed else ()), *parsed.guesses]
+        return found
 
 
 def find_column(table: Table, name: str) -> str:

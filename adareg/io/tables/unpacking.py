@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from adareg.errors import InputError, listed
 from adareg.io import archives
 from adareg.io.limits import check_bytes
+from adareg.io.tables.parquet import is_parquet
 
 NO_TABLE = re.compile(r"(?i)(^|/)(__MACOSX/|\.[^/]*$|readme|licen[cs]e)")
 OTHER_FILES = {
@@ -65,7 +66,7 @@ def binary_format(file: TableFile, name: str) -> str | None:
     """The format by content, since extensions lie. None is some kind of text."""
     if file.content.startswith(archives.ZIP_MAGIC):
         return "xlsx"
-    if file.content.startswith(b"PAR1") and b"\0" in file.content[:4096]:
+    if is_parquet(file.content):
         return "parquet"
     for magic, description in OTHER_FILES.items():
         if re.match(magic, file.content):

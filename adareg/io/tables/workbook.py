@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
 from typing import Any
 
@@ -12,11 +12,13 @@ from adareg.io import archives
 from adareg.io.refusals import refusing
 from adareg.io.tables.header import Record, extent, filled
 from adareg.io.tables.records import build_grid
-from adareg.io.tables.spelling import Speller
+from adareg.io.tables.sheet_markup import read_markup
+from adareg.io.tables.spelling import UNCALCULATED, Speller
 from adareg.io.tables.table import Grid
 
 # openpyxl has no error type of its own for a damaged file.
 DAMAGE = (*archives.DAMAGE, LookupError, SyntaxError, TypeError)
+ASKS = b'fullCalcOnLoad="1"'  # To be calculated when it is opened.
 
 
 def read_workbook(content: bytes, name: str, options: ReadOptions) -> Grid:
@@ -26,13 +28,16 @@ def read_workbook(content: bytes, name: str, options: ReadOptions) -> Grid:
     problem = f"{name} is not a readable xlsx workbook"
     with (
         refusing(problem, "Save it again as xlsx or CSV.", *DAMAGE),
-        archives.open_zip(io.BytesIO(content), name),  # For its limits.
+        archives.open_zip(io.BytesIO(content), name) as archive,
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", module="openpyxl")  # About styles, not values.
         book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         sheet = choose_sheet(book.worksheets, name, options)
-        rows = islice(records(sheet, spell), options.skip_rows, None)
+        asks = "xl/workbook.xml" in archive.namelist() and ASKS in archive.read("xl/workbook.xml")
+        markup = read_markup(archive.read(sheet._worksheet_path), asks)
+        rows = markup.spread(records(sheet, spell, markup.uncalculated))
+        rows = islice(rows, options.skip_rows, None)
         grid = build_grid(rows, options, name, "row")
     if others := [other.title for other in book.worksheets if other is not sheet]:
         grid.notes.insert(0, f"Read the sheet {shown(sheet.title)}, and not {listed(others)}.")
@@ -67,10 +72,15 @@ def holds_table(sheet: Any, least_cells: int) -> bool:
     return sum(filled(cells) >= least_cells for _, cells in head) > 1
 
 
-def records(sheet: Any, spell: Speller) -> Iterator[Record]:
+def records(sheet: Any, spell: Speller, uncalculated: Container[str] = ()) -> Iterator[Record]:
     sheet.reset_dimensions()  # Some writers state a wrong size, which would cut rows off.
     for number, row in enumerate(sheet.iter_rows(), 1):
-        cells = [displayed(cell, spell) for cell in row]
+        cells = [
+            UNCALCULATED
+            if uncalculated and getattr(cell, "coordinate", "") in uncalculated
+            else displayed(cell, spell)
+            for cell in row
+        ]
         yield number, cells[: extent(cells)]
 
 

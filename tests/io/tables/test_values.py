@@ -145,7 +145,7 @@ def test_extra_missing_markers(column):
     ("cells", "note"),
     [
         (["cat", "NA"], "--missing 'NA'"),
-        (["cat", "Cat", "dog"], "typed in two ways"),
+        (["cat", "cat.", "dog"], "typed in two ways"),
         ([*range(20), *["refused"] * 9], "mixed with 'refused'"),
     ],
 )
