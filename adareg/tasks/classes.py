@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from adareg.config import ColumnOptions
-from adareg.errors import InputError, listed
+from adareg.errors import InputError, listed, shown
 from adareg.io import Source, Table
 from adareg.io.limits import MAX_CLASSES
+from adareg.io.tables.folding import alike_labels, in_one_spelling
 from adareg.tasks.detection import MAX_UNORDERED_NUMBERS, minus_one_is_marker, minus_one_is_open
 from adareg.tasks.labels import Labels
-from adareg.tasks.spellings import matched, respelled
+from adareg.tasks.spellings import as_known, matched
 
 LABEL_TYPES: dict[str, Any] = {
     "text": str,
@@ -81,7 +82,13 @@ class ClassLabels(Labels):
             remarks = ["Read the label -1 as a class. If it means no label, give --unlabelled -1."]
         labels = super().read(source, column, options)
         remarks += _merged_spellings(labels.values, words)
+        if not options.keep_spellings:
+            remarks += _folded_spellings(labels.values)
+            labels = replace(labels, values=in_one_spelling(labels.values))
         return replace(labels, warnings=(*labels.warnings, *remarks))
+
+    def as_in(self, target: Mapping[str, Any]) -> Self:
+        return replace(self, values=as_known(self.values, target["classes"]["labels"]))
 
     @cached_property
     def classes(self) -> Classes:
@@ -94,7 +101,7 @@ class ClassLabels(Labels):
 
     def read_like(self, table: Table, column: str) -> Self:
         labels = super().read_like(table, column)
-        return replace(labels, values=respelled(labels.values, self.classes.labels))
+        return replace(labels, values=as_known(labels.values, self.classes.labels))
 
     def spelled_like(self, known: Labels, as_written: bool) -> Self:
         votes = known.annotations and known.annotations.votes
@@ -125,7 +132,7 @@ class ClassLabels(Labels):
     def as_stored(self, target: Mapping[str, Any]) -> pd.Series:
         classes = Classes(**target["classes"])
         known = dict(zip(classes.labels, classes.values.tolist(), strict=True))
-        return pd.Series([known.get(label, label) for label in respelled(self.values, known)])
+        return pd.Series([known.get(label, label) for label in as_known(self.values, known)])
 
 
 def stored_type(table: Table, column: str) -> str | None:
@@ -145,6 +152,16 @@ def _merged_spellings(labels: np.ndarray, words: np.ndarray) -> list[str]:
         "--kind COLUMN=category."
         for alike in spellings.values()
         if len(alike) > 1
+    ]
+
+
+def _folded_spellings(labels: np.ndarray) -> list[str]:
+    alike = alike_labels(labels)
+    others = f", and {len(alike) - 1:,} more classes likewise" if len(alike) > 1 else ""
+    return [
+        f"Read the labels {listed(first)} as the class {shown(first[0])}{others}, as only letter "
+        "case or spaces differ. To keep them apart, give --keep-spellings."
+        for first in alike[:1]
     ]
 
 

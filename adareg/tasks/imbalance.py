@@ -8,6 +8,7 @@ import numpy as np
 from adareg.errors import InputError, listed
 from adareg.noise.classes import MIN_CLASS_SIZE
 from adareg.tasks.classes import Classes
+from adareg.tasks.spellings import as_known
 
 
 def class_warnings(classes: Classes, counts: np.ndarray, weighted: bool) -> list[str]:
@@ -17,14 +18,6 @@ def class_warnings(classes: Classes, counts: np.ndarray, weighted: bool) -> list
             f"Rare classes, with fewer than {MIN_CLASS_SIZE} rows to train on: {listed(rare)}. "
             "The model hardly learns them, so their rows are never flagged."
         )
-    spellings: dict[str, list[str]] = {}
-    for label in classes.labels:
-        spellings.setdefault(" ".join(label.casefold().split()), []).append(label)
-    warnings += [
-        f"The labels {listed(alike)} count as different classes. If they are one, spell them alike."
-        for alike in spellings.values()
-        if len(alike) > 1
-    ]
     if counts.max() > 0.9 * counts.sum() and not weighted:
         warnings.append(
             f"One class has {counts.max() / counts.sum():.0%} of the training rows, "
@@ -40,6 +33,7 @@ def class_weights(wanted: str | Mapping[Any, float], classes: Classes, counts: n
     else:
         weights = np.ones(len(counts))
         for label, weight in _named_weights(wanted).items():
+            (label,) = as_known(np.array([label], object), classes.labels)
             if label not in classes.labels:
                 raise InputError(
                     f"--class-weight names {label!r}, but the classes are {listed(classes.labels)}."

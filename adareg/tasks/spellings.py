@@ -1,7 +1,6 @@
 """Matches class labels that were typed in one file to the classes of another."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Container, Iterable
 
@@ -11,6 +10,7 @@ import pandas as pd
 from adareg.errors import InputError, counted, shown
 from adareg.io import Table
 from adareg.io.limits import MAX_CLASSES
+from adareg.io.tables.folding import TRUTHS, folded
 from adareg.io.tables.spelling import comparable
 
 LONG_LABEL = 8  # From this length, a typo may be two edits.
@@ -36,6 +36,23 @@ def respelled(
     return np.array([others.get(label, label) for label in written], object)
 
 
+def as_known(written: np.ndarray, known: Iterable[str]) -> np.ndarray:
+    """Also undoes another letter case or spacing, and Y for yes, where only one label fits."""
+    labels = set(known)
+    if labels.issuperset(filter(None, written)):
+        return written
+    are_truths = all(folded(label) in TRUTHS for label in labels)
+
+    def meaning(label: str) -> object:
+        return TRUTHS.get(folded(label)) if are_truths else folded(label)
+
+    counts = Counter(map(meaning, labels))
+    by_meaning = {meaning(label): label for label in labels if counts[meaning(label)] == 1}
+    written = respelled(written, labels)
+    others = {w: by_meaning.get(meaning(w), w) for w in set(written) - labels if w is not None}
+    return np.array([others.get(label, label) for label in written], object)
+
+
 def matched(
     written: np.ndarray, table: Table, known: np.ndarray, as_written: bool
 ) -> tuple[np.ndarray, list[str]]:
@@ -46,7 +63,7 @@ def matched(
     """
     counts = Counter[str](known[~pd.isna(known)])
     has_classes, written = bool(counts), respelled(written, counts)
-    by_form, meant, warnings = {_form(label): label for label in counts}, {}, []
+    by_form, meant, warnings = {folded(label): label for label in counts}, {}, []
     found = pd.Series(written).value_counts()
     if len(found) > MAX_CLASSES:  # Left for `Classes` to refuse.
         return written, []
@@ -55,8 +72,8 @@ def matched(
         return f"{table.name}, {table.place(int((written == label).argmax()))}"
 
     for label, count in zip(found.index, found.tolist(), strict=True):
-        if label not in counts and not as_written and _form(label) in by_form:
-            meant[label] = by_form[_form(label)]
+        if label not in counts and not as_written and folded(label) in by_form:
+            meant[label] = by_form[folded(label)]
             warnings.append(
                 f"{place(label)}: read {shown(label)} as the class {shown(meant[label])}, as "
                 "only letter case or spaces differ. To keep it apart, give --keep-spellings."
@@ -72,14 +89,10 @@ def matched(
                     f"{place(label)}: {shown(label)} is a new class, on {counted(count, 'line')}. "
                     "Check its spelling."
                 )
-            counts[label], by_form[_form(label)] = count, label
+            counts[label], by_form[folded(label)] = count, label
     more = f"{len(warnings) - MAX_WARNINGS:,} more labels in {table.name} are new or respelled."
     warnings[MAX_WARNINGS:] = [more] * (len(warnings) > MAX_WARNINGS)
     return np.array([meant.get(label, label) for label in written], object), warnings
-
-
-def _form(label: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
 def _mistyped(label: str, count: int, counts: Counter[str], by_form: dict[str, str]) -> str | None:
@@ -87,7 +100,7 @@ def _mistyped(label: str, count: int, counts: Counter[str], by_form: dict[str, s
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
-    form, edits = _form(label), 1 + (len(label) >= LONG_LABEL)
+    form, edits = folded(label), 1 + (len(label) >= LONG_LABEL)
     matches = process.extract(form, list(by_form), scorer=OSA.distance, score_cutoff=edits)
     for near, _, _ in matches:
         is_rare = counts[by_form[near]] >= count * (5 if count <= 2 else 20)
