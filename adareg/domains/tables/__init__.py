@@ -14,7 +14,8 @@ from adareg.domains.tables.embedding import joined, topics
 from adareg.domains.tables.encoder import TableEncoder
 from adareg.domains.tables.leakage import leakage_warnings
 from adareg.domains.tables.ngrams import tf_idf
-from adareg.domains.tables.selection import select_features
+from adareg.domains.tables.repeats import repeat_keys
+from adareg.domains.tables.selection import notes_on_guesses, select_features
 from adareg.errors import InputError
 from adareg.io import Source
 from adareg.tasks import Targets, Task
@@ -38,7 +39,11 @@ class Tables(Domain):
         if not features:
             advice = " ".join(notes) or "Add features."
             raise InputError(f"{intake.source.name} has no column to learn from. {advice}")
-        return features, notes
+        return features, notes + notes_on_guesses(intake.source.table, features)
+
+    @classmethod
+    def keys(cls, intake: Intake) -> np.ndarray:
+        return repeat_keys(intake.source.table, intake.columns)
 
     @classmethod
     def fit(cls, intake: Intake, task: Task, rows: np.ndarray) -> Self:

@@ -8,14 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from adareg.domains.tables.ngrams import UNITS, Ngrams
-from adareg.domains.tables.scaling import Scale
+from adareg.domains.tables.scaling import Scale, Scales
 from adareg.domains.tables.vocabulary import Categories, Words
 from adareg.errors import InputError, counted, listed, shown
 from adareg.io import Table, find_column
+from adareg.io.tables.folding import TRUTHS, in_one_spelling
+from adareg.io.tables.kinds import named_as_birth
+from adareg.io.tables.parsing import Parsed
+from adareg.io.tables.units import common_unit
 
-FORMAT_VERSION = 2  # Format 1 has no n-grams, and later ones no "text".
+FORMAT_VERSION = 3  # Only format 1 has "text". Format 2 adds n-grams, and 3 vectors and units.
 CODECS: dict[str, Any] = {"number": Scale, "date": Scale, "category": Categories}
-CODECS |= {"text": Words, "ngrams": Ngrams}
+CODECS |= {"text": Words, "ngrams": Ngrams, "vector": Scales}
 
 
 @dataclass(frozen=True)
@@ -23,13 +27,35 @@ class Feature:
     column: str
     kind: str
     style: str | None  # The training file's decimal mark or date order.
-    codec: Scale | Categories | Words | Ngrams
+    codec: Scale | Scales | Categories | Words | Ngrams
+    unit: str | None = None  # The training file's, to which others are converted.
+    in_past: bool = False  # Whether a two-digit year is the latest that has been.
 
     def values(self, table: Table) -> np.ndarray:
         name = find_column(table, self.column)
-        if isinstance(self.codec, Scale):
-            return table.values(name, self.kind, self.style)
-        return table.words(name)
+        if isinstance(self.codec, Scales):
+            return table.vectors(name, len(self.codec.centres))
+        if not isinstance(self.codec, Scale):
+            return table.words(name)
+        parsed = self.parsed(table)
+        return parsed.values * (self.factor(parsed) or 1)
+
+    def parsed(self, table: Table) -> Parsed:
+        name = find_column(table, self.column)
+        try:
+            return table.parsed(name, self.kind, self.style, self.in_past)
+        except InputError:
+            truths = [TRUTHS.get(x.lower()) if x else np.nan for x in table.words(name)]
+            if self.kind == "date" or None in truths:
+                raise
+            return Parsed(np.array(truths, float))
+
+    def factor(self, parsed: Parsed) -> float | None:
+        """From a file's unit to that of training. None if they measure different things."""
+        if self.unit is None or not (parsed.unit or parsed.is_multiplied):
+            return 1
+        unit = common_unit([parsed.unit, self.unit], bool(parsed.currency) or parsed.is_multiplied)
+        return unit and unit.factors[0] / unit.factors[1]
 
 
 @dataclass(frozen=True)
@@ -61,7 +87,11 @@ class TableEncoder:
     @property
     def vocabulary_sizes(self) -> tuple[int, ...]:
         codecs = [feature.codec for feature in self.features]
-        return tuple(each.size for each in codecs if not isinstance(each, Scale) and not each.width)
+        return tuple(
+            each.size
+            for each in codecs
+            if isinstance(each, Categories | Words | Ngrams) and not each.width
+        )
 
     def transform(self, table: Table) -> dict[str, Any]:
         table = table.with_markers(self.missing)
@@ -87,12 +117,16 @@ class TableEncoder:
                         f"Column {shown(feature.column)} has categories that training did not "
                         f"see, in {counted(rows, 'row')}: {listed(labels)}. They count as unknown."
                     )
+            elif feature.unit and not feature.factor(parsed := feature.parsed(table)):
+                notes.append(
+                    f"Column {shown(feature.column)} is in {shown(parsed.unit.strip())}, but was "
+                    f"in {shown(feature.unit.strip())} in training. Convert it."
+                )
         return notes
 
     def to_json(self) -> dict[str, Any]:
         features = [asdict(each) for each in self.features]
-        version = FORMAT_VERSION if self.text_columns else 1
-        return {"version": version, "features": features, "missing": list(self.missing)}
+        return {"version": FORMAT_VERSION, "features": features, "missing": list(self.missing)}
 
     @classmethod
     def from_json(cls, value: Any) -> Self:
@@ -116,9 +150,13 @@ class TableEncoder:
 def fit_features(table: Table, name: str, rows: np.ndarray) -> list[Feature]:
     kind = table.kind(name)
     if kind in ("number", "date"):
-        scale = Scale.fit(table.values(name)[rows], cyclic=kind == "date")
-        return [Feature(name, kind, table.style(name), scale)]
+        parsed = table.parsed(name, kind)
+        scale = Scale.fit(parsed.values[rows], cyclic=kind == "date")
+        return [Feature(name, kind, table.style(name), scale, parsed.unit, named_as_birth(name))]
+    if kind == "vector":
+        return [Feature(name, kind, None, Scales.fit(table.vectors(name)[rows]))]
     cells = table.words(name)[rows]
     if kind == "text":
         return [Feature(name, "ngrams", None, Ngrams.fit(cells, unit)) for unit in UNITS]
+    cells = cells if table.has_stated_kind(name) else in_one_spelling(cells)
     return [Feature(name, "category", None, Categories.fit(cells))]

@@ -27,7 +27,7 @@ def leakage_warnings(
     if len(rows) < LEAST_ROWS or len(distinct) < 2:
         return []
     warnings, numbers = [], {}
-    for name in features:
+    for name in (name for name in features if table.kind(name) != "vector"):
         values = table.values(name)[rows]
         is_ordered = values.dtype != object
         if (
@@ -71,7 +71,7 @@ def separates(values: np.ndarray, classes: np.ndarray) -> bool:
 
 def same_order(values: np.ndarray, truth: np.ndarray) -> bool:
     known = ~np.isnan(values)
-    if known.mean() < 0.5 or np.ptp(values[known]) == 0 or np.ptp(truth[known]) == 0:
+    if known.mean() < 0.5 or any(x.min() == x.max() for x in (values[known], truth[known])):
         return False
     ranks = [pd.Series(each[known]).rank() for each in (values, truth)]
     return bool(abs(np.corrcoef(ranks)[0, 1]) > 0.998)

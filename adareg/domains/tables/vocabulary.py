@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from adareg.io.tables.spelling import comparable
+from adareg.tasks.spellings import as_known
 
 MOST_ONE_HOT = 32
 MOST_TOKENS = 30_000
@@ -57,7 +58,7 @@ class Categories:
         return len(self.labels) + 1
 
     def encode(self, labels: np.ndarray) -> np.ndarray:
-        codes, distinct = distinct_labels(labels)
+        codes, distinct = self._respelled(labels)
         ids = {label: i for i, label in enumerate(self.labels, 1)}
         tokens = np.array([ids.get(label, 0) for label in distinct], np.int32)[codes]
         if self.one_hot:
@@ -66,10 +67,15 @@ class Categories:
 
     def unseen(self, labels: np.ndarray) -> tuple[list[str], int]:
         """The new labels, and how many rows have one."""
-        codes, distinct = distinct_labels(labels)
+        codes, distinct = self._respelled(labels)
         known = {"", *self.labels, *self.rare}
         is_new = np.array([label not in known for label in distinct])
         return [distinct[i] for i in np.flatnonzero(is_new)], int(is_new[codes].sum())
+
+    def _respelled(self, labels: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        codes, distinct = distinct_labels(labels)
+        known = filter(None, [*self.labels, *self.rare])
+        return codes, as_known(np.array(distinct, object), known).tolist()
 
 
 def split_words(text: str) -> list[str]:
