@@ -15,6 +15,7 @@ from adareg.domains.families import SMALL, Family, pretrained_family
 from adareg.domains.frozen import Frozen
 from adareg.domains.graphs import Graphs
 from adareg.domains.images import Images
+from adareg.domains.sparse import SparseMatrices
 from adareg.domains.tables import Tables
 from adareg.domains.texts import Texts
 from adareg.domains.trees import JoinedTrees, Trees
@@ -29,6 +30,7 @@ DOMAINS: dict[str, type[Domain]] = {
         Tables,
         Texts,
         Arrays,
+        SparseMatrices,
         Unchanged,
         Trees,
         JoinedTrees,

@@ -10,6 +10,10 @@ from adareg.models.bert import Bert, BertConfig
 
 @dataclass(frozen=True)
 class TaggerConfig(BertConfig):
+    @property
+    def feature_width(self) -> int:
+        return self.width  # A sentence encoder's pools and dense layers come after the states.
+
     def __call__(self, rngs: nnx.Rngs) -> "Tagger":
         return Tagger(self, rngs)
 

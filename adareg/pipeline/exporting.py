@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.lib import format as npy
+from scipy import sparse
 
 from adareg.config import ColumnOptions, ReadOptions
 from adareg.errors import DataWarning, InputError, counted
@@ -17,6 +18,7 @@ from adareg.files import atomic_path
 from adareg.io import Source, write_csv
 from adareg.io.arrays import read_npz
 from adareg.io.opening import open_source
+from adareg.io.sparse import matrix_parts
 from adareg.io.streaming import Array, blocks
 from adareg.pipeline import store as files
 from adareg.pipeline.labelling.corrections import read_corrections, stored_labels
@@ -33,7 +35,7 @@ def export(
     source = open_source(data, ReadOptions(**manifest["read"]))
     table, target = source.table, metrics["target"]
     # Graphs and folders of images are exported as the list of those to keep, with their labels.
-    as_table = source.array is None or "file" in table
+    as_table = (source.array is None and source.matrix is None) or "file" in table
     as_table |= table.layout["format"] == "tfds" and out.suffix.lower() == ".csv"
     suffix = ".csv" if as_table else ".npz"
     if out.suffix.lower() != suffix:
@@ -92,7 +94,10 @@ def export(
 
 def _arrays(source: Source, data: str, column: str) -> Mapping[str, Array]:
     if source.table.layout["format"] == "arrays":
-        return read_npz(Path(data))
+        arrays = read_npz(Path(data))
+        if column in source.table and column not in arrays:  # It came from --labels.
+            arrays["y"] = np.array(source.table.cells[column].tolist())
+        return arrays
     assert source.array is not None
     labels = {"y": np.array(source.table.cells[column].tolist())} if column in source.table else {}
     return {"x": source.array, **labels}
@@ -102,6 +107,11 @@ def _write_npz(path: Path, arrays: Mapping[str, Array], keep: np.ndarray) -> Non
     """Block by block, so that streamed images are never held together."""
     rows = np.flatnonzero(keep)
     with atomic_path(path) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+        if sparse.issparse(matrix := arrays.get("x")):
+            for name, part in matrix_parts(sparse.csr_array(matrix)[rows]).items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                    npy.write_array(file, part)
+            arrays = {name: array for name, array in arrays.items() if name != "x"}
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
                 if array.shape[:1] != keep.shape or array.dtype.hasobject:

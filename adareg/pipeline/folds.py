@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from adareg.batching.sparse import SparseRows
 from adareg.config import Config, HeldOutOptions
 from adareg.errors import InputError
 from adareg.heldout import HeldOut
@@ -82,10 +83,11 @@ def auxiliary_models(dataset: Dataset, options: HeldOutOptions) -> tuple[Any, ..
     has_tokens = dataset.domain.has_tokens and is_usual
     if "sparse" in options.auxiliary and not has_tokens:
         raise InputError(
-            "The sparse auxiliary takes a table's texts and large categories, and this data has "
-            "none. Leave it out of --auxiliary."
+            "The sparse auxiliary takes a sparse matrix, or a table's texts and large categories, "
+            "and this data has none. Leave it out of --auxiliary."
         )
-    if not width and any(model not in ("network", "sparse") for model in options.auxiliary):
+    others = [model for model in options.auxiliary if model not in ("network", "sparse")]
+    if any(not is_usual or _features(dataset, model) is None for model in others):
         raise InputError(
             "Other auxiliaries than the network take rows of numbers: a table, an array for "
             "the MLP, or --frozen features, and none of them streamed. Leave out --auxiliary."
@@ -105,7 +107,9 @@ def auxiliary_models(dataset: Dataset, options: HeldOutOptions) -> tuple[Any, ..
 
 def _features(dataset: Dataset, model: Any) -> Any:
     domain, inputs = dataset.domain, dataset.examples.inputs
-    if model == "sparse":
+    if isinstance(inputs, SparseRows) and model in ("ridge", "linear", "boosting"):
+        return None
+    if isinstance(inputs, SparseRows) or model == "sparse":
         return domain.sparse_features(inputs)
     # Trees gain from a table's own columns, and little from the coordinates of a text's vector.
     has_numbers = domain.has_tokens and inputs["numbers"].shape[1]

@@ -11,7 +11,7 @@ from adareg.domains import choose_domain
 from adareg.errors import InputError
 from adareg.heldout import HeldOut
 from adareg.io import Source
-from adareg.io.opening import open_source
+from adareg.io.opening import image_options, open_source
 from adareg.methods.rounds import Round, check_method, plan_rounds, unused_settings
 from adareg.pipeline.evaluation import Split
 from adareg.pipeline.folds import auxiliary_models
@@ -143,8 +143,7 @@ def _open_test(source: Source, config: Config) -> Source | None:
     """Early, because encoding the training data can take long."""
     if config.methods.test is None:
         return None
-    size = source.table.layout.get("image_size")
-    options = replace(config.reading, kinds=None, labels=None, image_size=size)
+    options = replace(config.reading, kinds=None, labels=None, **image_options(source.table.layout))
     return open_source(config.methods.test, options, name="test")
 
 

@@ -14,7 +14,7 @@ from adareg.config import ReadOptions
 from adareg.errors import DataWarning, InputError
 from adareg.heldout import HeldOut
 from adareg.io import Source
-from adareg.io.opening import open_source
+from adareg.io.opening import image_options, open_source
 from adareg.io.tables.names import unique_names
 from adareg.pipeline import store as files
 from adareg.pipeline.model import Model
@@ -126,8 +126,7 @@ class Run:
         options = {name: value for name, value in given.items() if value is not None}
         by_position = self._plan["layout"].get("header") is False
         options.setdefault("header", False if by_position else self._plan["read"]["header"])
-        options.setdefault("image_size", self._plan["layout"].get("image_size"))
-        source = open_source(data, ReadOptions(**options))
+        source = open_source(data, ReadOptions(**image_options(self._plan["layout"]) | options))
         columns, table = self._plan["columns"], source.table
         if (
             not by_position

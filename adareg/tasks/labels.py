@@ -159,8 +159,10 @@ def find_target(source: Source, target: str | None) -> str:
             f"{source.name} has no labels. Put images in a folder for each class, "
             "and give graphs their file of labels."
         )
-    if source.array is not None:
-        raise InputError(f"{source.name} has no labels. Give them as an array y beside x.")
+    if source.array is not None or source.matrix is not None:
+        raise InputError(
+            f"{source.name} has no labels. Give them as an array y beside x, or with --labels."
+        )
     usual = usual_targets(source.table)
     if len(usual) != 1:
         raise InputError(
