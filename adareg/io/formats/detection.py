@@ -22,6 +22,7 @@ from adareg.io.formats import (
 from adareg.io.formats.files import Files, plain_name
 from adareg.io.formats.request import Request
 from adareg.io.sources import Source
+from adareg.io.tables.parts import table_parts
 
 READERS: dict[str, Callable[[Request], Source]] = {
     "images": image_folder.read,
@@ -53,7 +54,7 @@ def detect(files: Files) -> str | None:
         return _of_binary_file(files, files.chosen) or _of_text(files)
     if found := _of_folder(files):
         return found
-    if files.zipped_names:
+    if files.zipped_names or (path.is_dir() and table_parts(files.names)):
         return None
     holds = f"It holds {listed(files.main or files.names)}" if files.names else "It is empty"
     raise InputError(

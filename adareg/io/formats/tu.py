@@ -33,8 +33,10 @@ def read(request: Request) -> Source:
     def member(kind: str, count: int | None = None, what: str = "") -> NumberLines | None:
         if (name := files.find(f"{names[0]}_{kind}.txt")) is None:
             return None
-        text = files.text(name, request.options.encoding).replace(",", " ")
-        lines = parse_lines(text, files.shown(name))
+        text = files.text(name, request.options.encoding)
+        # A spreadsheet that separates by semicolons writes decimal commas.
+        marks = str.maketrans(';,"', " . " if ";" in text else "   ")
+        lines = parse_lines(text.translate(marks), files.shown(name))
         if count is not None and len(lines) != count:
             raise InputError(
                 f"{lines.name} has {len(lines):,} lines, but the graph indicator lists "

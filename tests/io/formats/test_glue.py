@@ -67,6 +67,33 @@ def test_a_users_own_sentences_keep_their_quoting(read, save, separator):
     assert table.words("sentence").tolist() == ['Yes, "good"', "Bad"]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        'index,sentence1,sentence2,label\n0,"Yes, ""so""",b,LABEL\n',
+        'Label;Sentence2;Sentence1;Index\nLABEL;b;"Yes, ""so""";0\n',
+        '"index"\t"sentence1"\t"sentence2"\t"label"\n"0"\t"Yes, ""so"""\t"b"\t"LABEL"\n',
+        'My copy\n\nindex\tsentence1\tsentence2\tlabel\n0\tYes, "so"\tb\tLABEL\n',
+    ],
+)
+def test_a_copy_in_another_form_is_the_same_task(read, save, content):
+    source = read(save({"copy.txt": content.replace("LABEL", "not_entailment")}) / "copy.txt")
+    cells = source.table.cells[[*source.texts, source.target]].values.tolist()
+    assert (source.table.layout["task"], cells) == ("RTE", [['Yes, "so"', "b", "not_entailment"]])
+
+
+def test_a_users_own_pairs_are_no_copy(read, save):
+    assert (
+        read(save({"a.csv": "index,sentence1,sentence2,label\n0,a,b,0.5\n"}) / "a.csv").task is None
+    )
+
+
+def test_a_copy_of_cola_with_commas(read, save):
+    source = read(save({"a.csv": 'gj04,1,,"Go, now."\ngj04,0,*,Now go go.\n'}) / "a.csv")
+    assert source.metric == "matthews"
+    assert source.table.words("sentence").tolist() == ["Go, now.", "Now go go."]
+
+
 def test_a_short_row_gives_its_line(read, save):
     folder = save({"dev.tsv": "index\tquestion\tsentence\tlabel\n0\ta\tb\tc\n1\ta\tb\n2\ta\tb\tc"})
     with pytest.raises(InputError, match=r"dev\.tsv, line 3"):

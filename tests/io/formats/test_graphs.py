@@ -142,3 +142,11 @@ def test_an_archive_is_refused_by_its_unpacked_size(read, tmp_path, monkeypatch)
     monkeypatch.setattr(limits, "MAX_DECOMPRESSED_BYTES", 10_000)
     with pytest.raises(InputError, match="limit of 10,000 bytes"):
         read(tmp_path / "set.zip")
+
+
+@pytest.mark.parametrize("attributes", ["0,5;1\n2;-1,25\n", '"0.5","1"\n"2","-1.25"\n'])
+def test_tu_files_that_a_spreadsheet_saved(read, save, attributes):
+    files = {"S_A.txt": "1;2\n2;1\n", "S_graph_indicator.txt": "1\n1\n"}
+    graphs = read(save(files | {"S_node_attributes.txt": attributes})).graphs
+    assert graphs.node_attributes.tolist() == [[0.5, 1], [2, -1.25]]
+    assert graphs.edges.tolist() == [[0, 1], [1, 0]]
