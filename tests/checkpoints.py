@@ -77,9 +77,28 @@ def tiny_resnet(folder, widths=(8, 16), image_size=16):
     return write_checkpoint(folder, layers, config=config, preprocessor_config={"size": image_size})
 
 
-def write_checkpoint(folder, layers, **json_files):
+def tiny_dino(folder, width=8):
+    block = {
+        **{f"attention.attention.{name}": (width, width) for name in ("query", "key", "value")},
+        **dict.fromkeys(("attention.output.dense", "mlp.fc1", "mlp.fc2"), (width, width)),
+        **dict.fromkeys(("norm1", "norm2"), (width,)),
+    }
+    layers = {f"encoder.layer.0.{name}": shape for name, shape in block.items()}
+    layers |= {"embeddings.patch_embeddings.projection": (width, 3, 4, 4), "layernorm": (width,)}
+    bare = {f"encoder.layer.0.layer_scale{index}.lambda1": (width,) for index in (1, 2)}
+    bare |= {
+        "embeddings.cls_token": (1, 1, width),
+        "embeddings.position_embeddings": (1, 26, width),
+    }
+    config = {"model_type": "dinov2", "hidden_size": width, "mlp_ratio": 1, "num_hidden_layers": 1}
+    config |= {"num_attention_heads": 2, "patch_size": 4, "image_size": 20}
+    processor = {"size": {"shortest_edge": 10}, "crop_size": {"height": 8, "width": 8}}
+    return write_checkpoint(folder, layers, bare, config=config, preprocessor_config=processor)
+
+
+def write_checkpoint(folder, layers, bare=(), **json_files):
     random = np.random.default_rng(0)
-    tensors = {}
+    tensors = {name: random.normal(0, 0.1, shape) for name, shape in dict(bare).items()}
     for name, shape in layers.items():
         weight = random.normal(size=shape) / np.sqrt(np.prod(shape[1:]))
         tensors[f"{name}.weight"] = np.ones(shape) if len(shape) == 1 else weight

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from PIL import Image
 
 import adareg
 from adareg.models.pretrained import load_pretrained
 from adareg.pipeline.exporting import export
 from tests import inputs
-from tests.checkpoints import tiny_bert, tiny_resnet
+from tests.checkpoints import tiny_bert, tiny_dino, tiny_resnet
 from tests.examples import blobs
 from tests.networks import LinenNet, NNXNet
 
@@ -82,6 +83,32 @@ def test_a_frozen_encoder_finds_an_image_in_the_wrong_folder(tmp_path):
     )
     with pytest.raises(adareg.InputError, match="differs in: network"):
         adareg.audit(images, out=tmp_path / "run", resume=True, **options)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("frozen", [False, True])
+def test_dino_learns_and_needs_no_checkpoint_afterwards(tmp_path, frozen):
+    options = PLAIN | {"model": tiny_dino(tmp_path / "dino"), "frozen": frozen, "method": "wordreg"}
+    adareg.fit(*inputs.stripes(), out=tmp_path / "run", mu=0.1, baseline=False, **options)
+    shutil.rmtree(tmp_path / "dino")
+    images, labels = inputs.stripes(seed=1)
+    assert np.mean(adareg.load(tmp_path / "run").predict(images) == labels) > 0.95
+
+
+@pytest.mark.slow
+def test_images_of_a_narrow_range_are_learnt_and_new_ones_are_read_alike(tmp_path):
+    def write(name, low, high, seed):
+        for index, (image, label) in enumerate(zip(*inputs.stripes(seed=seed), strict=True)):
+            (tmp_path / name / str(label)).mkdir(parents=True, exist_ok=True)
+            values = np.float32(270 + image[..., 0].clip(low, high) / 6)
+            Image.fromarray(values).save(tmp_path / name / str(label) / f"{index}.tif")
+        return tmp_path / name
+
+    old, new = write("old", 0, 240, 0), write("new", 30, 200, 1)
+    run = adareg.fit(old, test=new, out=tmp_path / "run", **PLAIN | {"hidden": 4})
+    assert run.metrics["test"]["accuracy"] == 1
+    expected = run.predict_proba(new, pixel_range="270,310")
+    assert_allclose(adareg.load(tmp_path / "run").predict_proba(new), expected)
 
 
 def test_new_images_may_have_another_size(tmp_path):
