@@ -15,7 +15,7 @@ HEADROOM = 1.25  # Of the usual size over the mean batch, at least.
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class SparseRows(Batcher):
-    """A batch has `columns` and `values`, padded with zeros, and each row's `counts` of them."""
+    """A batch has `rows`, `columns` and `values`, with 0 as padding, and each row's `counts`."""
 
     columns: Any
     values: Any
@@ -47,5 +47,5 @@ class SparseRows(Batcher):
         owners = xp.minimum(xp.searchsorted(ends, slots, side="right"), len(units) - 1)
         stored = slots + (self.bounds[units + 1] - ends)[owners]
         stored = xp.where(slots < ends[-1], stored, len(self.values) - 1)
-        inputs = {"columns": self.columns[stored], "values": self.values[stored], "counts": counts}
-        return Batch(inputs, units)
+        entries = {"rows": owners, "columns": self.columns[stored], "values": self.values[stored]}
+        return Batch(entries | {"counts": counts}, units)

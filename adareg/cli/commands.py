@@ -25,6 +25,8 @@ DATA_HELP = (
     "tfds:NAME or openml:ID. Add @test for a part of it."
 )
 SPELLINGS_HELP = "Take corrections as written, even if they look like typos."
+EXPORT_HELP = "The file to write, or with --model, the folder."
+MODEL_HELP = "Write the model for serving without adareg, in place of the data."
 REVIEW_DATA_HELP = "The run's data, if it is no longer where the run found it."
 TASKS_HELP = "Write the suspects to this file as Label Studio's tasks, in place of the page."
 Data = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
@@ -68,11 +70,22 @@ def predict(run: RunFolder, data: Data, out: OutFile, **options: Any) -> None:
 @app.command()
 def export(
     run: RunFolder,
-    data: Data,
-    out: OutFile,
+    out: Annotated[Path, typer.Option(metavar="PATH", help=EXPORT_HELP)],
+    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help=DATA_HELP)] = None,
     keep_spellings: Annotated[bool, typer.Option("--keep-spellings", help=SPELLINGS_HELP)] = False,
+    model: Annotated[bool, typer.Option("--model", help=MODEL_HELP)] = False,
 ) -> None:
-    """Write DATA with your corrections and answers, and without the other flagged rows."""
+    """Write DATA with your corrections and without the other flagged rows, or write the model."""
+    if model:
+        if data is not None or keep_spellings:
+            raise InputError("--model writes no data. Leave out DATA and --keep-spellings.")
+        from adareg.pipeline.saving import load
+
+        load(run).export_model(out)
+        print(f"Wrote the model to {out}. Its README.md says how to call it.", file=sys.stderr)
+        return
+    if data is None:
+        raise InputError("Give the DATA that the run was made from, or --model for its model.")
     from adareg.pipeline.exporting import export
 
     _check_output(out, run, data)

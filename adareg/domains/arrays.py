@@ -122,6 +122,7 @@ class ShapeCheck:
     """The user's own model takes their array as it is."""
 
     shape: list[int]
+    dtype: str = "float32"
 
     def transform(self, array: Array, name: str) -> Array:
         if list(array.shape[1:]) != self.shape:
@@ -137,7 +138,7 @@ class ShapeCheck:
         return array
 
     def sample(self) -> np.ndarray:
-        return np.zeros((1, *self.shape), np.float32)
+        return np.zeros((1, *self.shape), self.dtype)
 
 
 class Arrays(Domain):
@@ -185,7 +186,8 @@ class Unchanged(Arrays):
 
     @classmethod
     def fit(cls, intake: Intake, task: Task, rows: np.ndarray) -> Self:
-        return cls(ShapeCheck(list(array_of(intake.source).shape[1:])))
+        array = array_of(intake.source)
+        return cls(ShapeCheck(list(array.shape[1:]), array.dtype.name))
 
 
 def as_computed(values: np.ndarray) -> np.ndarray:

@@ -38,6 +38,10 @@ class Frozen(Domain):
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
         return self.encoder.transform(self._features(source, progress), source.name)
 
+    def encoder_features(self, inputs: Any) -> np.ndarray:
+        centre, scale = np.array([self.encoder.centre, self.encoder.scale], np.float32)
+        return centre + inputs["numbers"] / np.where(scale > 0, scale, 1)
+
     def to_json(self) -> dict[str, Any]:
         own = {"network": config_to_json(self.config), "scaler": asdict(self.encoder)}
         return self.inner.to_json() | {self.name: own}
@@ -57,7 +61,10 @@ class Frozen(Domain):
         network, title = as_network(self.config), "frozen features" if progress else None
         variables = variables_from(network, self.pretrained)
         parts = [part.encode(source) for part in self.inner.parts()]
-        first, *rest = (predict(network, variables, inputs, title=title) for inputs in parts)
-        if not rest:
-            return first
-        return np.concatenate([first, rest[0], np.abs(first - rest[0]), first * rest[0]], axis=1)
+        vectors = (predict(network, variables, inputs, title=title) for inputs in parts)
+        return np.hstack(self.compared(*vectors))
+
+    @staticmethod
+    def compared(first: Any, second: Any = None) -> list[Any]:
+        """The features of one part, or of a pair."""
+        return [first] if second is None else [first, second, abs(first - second), first * second]

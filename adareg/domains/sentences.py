@@ -34,7 +34,7 @@ class TablesWithSentences(Tables):
     reader: Frozen
 
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
-        return _with_vectors(super().encode(source), self.reader.encode(source, None, progress))
+        return with_vectors(super().encode(source), self.reader.encode(source, None, progress))
 
     def network(self, family: Family, task: Task, config: Config) -> Any:
         mlp = super().network(family, task, config)
@@ -42,6 +42,9 @@ class TablesWithSentences(Tables):
 
     def dense_features(self, inputs: Any) -> np.ndarray:
         return np.hstack([inputs["numbers"], inputs[KEY]])
+
+    def encoder_features(self, inputs: Any) -> np.ndarray:
+        return self.reader.encoder_features({"numbers": inputs[KEY] / _weight(inputs[KEY])})
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {KEY: self.reader.to_json()}
@@ -82,7 +85,7 @@ def with_sentences(
     note = (
         f"The encoder {family.name} reads {listed(columns)} too. To save time, give --encoder none."
     )
-    return TablesWithSentences(table.encoder, reader), _with_vectors(inputs, vectors), [note]
+    return TablesWithSentences(table.encoder, reader), with_vectors(inputs, vectors), [note]
 
 
 def text_encoder(
@@ -120,6 +123,9 @@ def _is_language(texts: list[str]) -> bool:
     return 2 * sum(map(str.isalpha, sample)) > len(sample)
 
 
-def _with_vectors(inputs: dict[str, Any], read: dict[str, Any]) -> dict[str, Any]:
-    vectors = read["numbers"]
-    return inputs | {KEY: vectors * min(WORTH_IN_COLUMNS / vectors.shape[1], 1) ** 0.5}
+def with_vectors(inputs: dict[str, Any], read: dict[str, Any]) -> dict[str, Any]:
+    return inputs | {KEY: read["numbers"] * _weight(read["numbers"])}
+
+
+def _weight(vectors: np.ndarray) -> float:
+    return min(WORTH_IN_COLUMNS / vectors.shape[1], 1) ** 0.5

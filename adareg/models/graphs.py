@@ -44,9 +44,9 @@ class GCNLayer(nnx.Module):
     def __call__(self, nodes: jax.Array, graphs: Graphs) -> jax.Array:
         # Every node gets exactly one loop, so the data's own loops do not count.
         counts = (graphs["senders"] != graphs["receivers"]).astype(jnp.float32)[:, None]
-        scale = jax.lax.rsqrt(1 + _sums(counts, graphs["receivers"], len(nodes)))
+        scale = jax.lax.rsqrt(1 + _sums(counts, graphs["receivers"], nodes.shape[0]))
         nodes = scale * self.linear(nodes)
-        heard = _sums(counts * _sent(nodes, graphs), graphs["receivers"], len(nodes))
+        heard = _sums(counts * _sent(nodes, graphs), graphs["receivers"], nodes.shape[0])
         return scale * (nodes + heard) + self.bias[None]
 
 
@@ -59,7 +59,7 @@ class GINLayer(HasForms):
         self.second = nnx.Linear(outputs, outputs, rngs=rngs)
 
     def __call__(self, nodes: jax.Array, graphs: Graphs) -> jax.Array:
-        is_real = graphs["graph"] < len(graphs["node_counts"])
+        is_real = graphs["graph"] < graphs["node_counts"].shape[0]
 
         def summed(nodes: jax.Array) -> jax.Array:
             return nodes.at[graphs["receivers"]].add(_sent(nodes, graphs), **IN_BOUNDS)
@@ -89,7 +89,7 @@ class GraphNetwork(nnx.Module):
         for block, dropout in zip(self.blocks, self.dropouts, strict=True):
             # Nodes are summed in float32, since a bfloat16 sum stops growing at 256 terms.
             nodes = dropout(nnx.relu(block(nodes, graphs))).astype(jnp.float32)
-            sums.append(_sums(nodes, graphs["graph"], len(counts) + 1)[:-1])
+            sums.append(_sums(nodes, graphs["graph"], counts.shape[0] + 1)[:-1])
         total = jnp.concatenate(sums, axis=1)
         readout = jnp.concatenate([total / self.mean_nodes, total / counts[:, None]], axis=1)
         return self.head(readout)

@@ -59,7 +59,7 @@ class PeriodicEmbedding(nnx.Module):
         # With the batch last, a CPU's vector instructions are full whatever the other sizes.
         angles = numbers.T[:, None] * self.rates[...][..., None] + self.phases[...][..., None]
         functions = jnp.einsum("nfk,nfb->nkb", self.mixing[...], cosine(angles))
-        return functions.reshape(-1, len(numbers)).T
+        return functions.reshape(-1, numbers.shape[0]).T
 
 
 @jax.custom_jvp

@@ -29,18 +29,13 @@ class SparseLinear(nnx.Linear):
 
     def __call__(self, entries: Entries) -> jax.Array:  # type: ignore[override]
         assert self.bias is not None
-        columns, counts = entries["columns"], entries["counts"]
-        rows = jnp.searchsorted(jnp.cumsum(counts), jnp.arange(columns.shape[0]), side="right")
-        products = entries["values"][:, None] * jnp.asarray(self.kernel[...])[columns]
-        sums = jax.ops.segment_sum(products, rows, counts.shape[0], indices_are_sorted=True)
+        products = entries["values"][:, None] * jnp.asarray(self.kernel[...])[entries["columns"]]
+        sums = jax.ops.segment_sum(products, entries["rows"], entries["counts"].shape[0])
         return sums + self.bias[None]
 
 
 class SparseMLP(nnx.Module):
-    """Takes the `columns` and `values` of entries, row after row, and each row's `counts` of them.
-
-    Any entries after the last row's are padding.
-    """
+    """Takes the `rows`, `columns` and `values` of entries, and each row's `counts` of them."""
 
     def __init__(self, config: SparseMLPConfig, rngs: nnx.Rngs) -> None:
         first = SparseLinear(config.num_inputs, config.hidden[0], rngs=rngs)
