@@ -88,7 +88,7 @@ class ColumnOptions(Group):
     )
     keep_spellings: bool = setting(
         False,
-        "Take votes, corrections and verified labels as written, even if they look like typos.",
+        "Take all labels as written, even if they differ only in case or look like typos.",
         flag="--keep-spellings",
     )
     validation: Sequence[int] | None = setting(

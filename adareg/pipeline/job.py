@@ -30,7 +30,7 @@ from adareg.pipeline.prepare import Dataset, prepare
 from adareg.pipeline.recipe import Recipe
 from adareg.pipeline.store import Destination
 from adareg.tasks import TASKS
-from adareg.tasks.detection import detect_task
+from adareg.tasks.detection import detect_task, notes_on_guess
 from adareg.tasks.labels import find_target
 from adareg.training import Deadline, hosts
 
@@ -103,6 +103,7 @@ def _read(command: str, data: Any, config: Config) -> Job:
 
     labelling = read_labelling(source, column, task, ballots, columns)
     dataset = prepare(source, labelling, task, domain, family, config, validate=bool(rounds))
+    dataset.notes.extend(notes_on_guess(labelling.labels, columns))
     given = given_heldout(config.heldout.heldout, dataset)
     auxiliary_models(dataset, config.heldout)  # Refuses unsuitable ones before any work.
     required = [m for each in rounds if not each.extends_best for m in each.methods]
@@ -169,8 +170,8 @@ def _remark_on_settings(job: Job) -> None:
         reasons |= dict.fromkeys(("folds", "auxiliary"), "this run trains no folds")
     if not job.trains_folds and not job.rounds:
         reasons |= dict.fromkeys(("tensorboard", "on_epoch"), "this run trains nothing")
-    if dataset.labels.annotations is None or dataset.labels.compared_as != "category":
-        reasons["keep_spellings"] = "no votes, corrections or verified rows name classes"
+    if dataset.labels.compared_as != "category":
+        reasons["keep_spellings"] = "the target has no classes"
     if config.training.optimiser is not None:
         reasons["learning_rate"] = "`optimiser` has its own rate"
     dataset.warnings.extend(

@@ -275,7 +275,7 @@ class Task(ABC):
 
     @classmethod
     def stored_labels(cls, table: Table, target: Mapping[str, Any]) -> Labels:
-        return cls.label_type.of(table, target["column"], target["unlabelled"])
+        return cls.label_type.of(table, target["column"], target["unlabelled"]).as_in(target)
 
 
 def only(values: np.ndarray, rows: np.ndarray) -> pd.Series:

@@ -52,6 +52,7 @@ class Labels:
     def read(cls, source: Source, column: str, options: ColumnOptions) -> Self:
         """The labels to train on, with warnings about them."""
         table, markers = source.table, markers_in(options)
+        table.require_results(column)
         warnings = tuple(
             f"No label is {marker!r}, so --unlabelled left nothing out for it."
             for marker in markers
@@ -83,6 +84,10 @@ class Labels:
     def read_like(self, table: Table, column: str) -> Self:
         """Another table's labels, read as these were."""
         return self.of(table, find_column(table, column), self.markers)
+
+    def as_in(self, target: Mapping[str, Any]) -> Self:
+        """Spelled as in the run whose metrics.json has this `target`."""
+        return self
 
     @classmethod
     def blank(cls, count: int) -> np.ndarray:

@@ -4,6 +4,7 @@ import pytest
 
 from adareg.config import ColumnOptions
 from adareg.io import Source, table_from_frame
+from adareg.tasks import TASKS
 from adareg.tasks.classes import ClassLabels
 from adareg.tasks.detection import task_of
 from adareg.tasks.imbalance import class_weights
@@ -47,6 +48,16 @@ def test_other_files_and_settings_find_the_class():
     assert found.read_like(table(["YES", "no", "Eh"]), "y").values.tolist() == ["Yes", "No", "Eh"]
     weights = class_weights("yes=3", found.classes, np.array([1, 1]))
     assert weights.tolist() == [0.5, 1.5]
+
+
+@pytest.mark.parametrize(
+    ("classes", "expected"),
+    [(["No", "Yes"], ["Yes"] * 4 + ["No"]), (sorted(set(MIXED)), MIXED)],
+    ids=["joined", "apart"],
+)
+def test_a_stored_run_reads_its_data_with_its_own_classes(classes, expected):
+    target = {"column": "y", "unlabelled": [], "classes": {"labels": classes, "label_type": "text"}}
+    assert TASKS["classification"].stored_labels(table(MIXED), target).values.tolist() == expected
 
 
 CODES = 101 + 7 * np.arange(30)

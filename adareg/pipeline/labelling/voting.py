@@ -19,7 +19,7 @@ def with_votes(
     kind: type[Labels], target: Labels | None, ballots: Ballots, count: int, options: ColumnOptions
 ) -> tuple[Labels, list[str], list[str]]:
     """The labels, the annotators' names, and notes. Where the target has none, the votes decide."""
-    cast = kind.read(Source(ballots.table), ballots.column, options)
+    cast = kind.read(Source(ballots.table), ballots.column, replace(options, keep_spellings=True))
     cast = cast.spelled_like(
         target or replace(cast, values=cast.values[:0]), options.keep_spellings
     )

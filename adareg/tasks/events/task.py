@@ -196,7 +196,7 @@ class Events(Task):
     @classmethod
     def stored_labels(cls, table: Table, target: Mapping[str, Any]) -> Labels:
         kind = ClassLabels if "classes" in target else Gaps
-        return kind.of(table, target["column"], target["unlabelled"])
+        return kind.of(table, target["column"], target["unlabelled"]).as_in(target)
 
     def median_gaps(self, kept: np.ndarray) -> np.ndarray:
         return median_gaps(*self._over_log_gaps(kept))
