@@ -32,7 +32,7 @@ def with_flags(*groups: type[Group]) -> Callable[[Command], Command]:
 def _flag(setting: Setting, panel: str) -> inspect.Parameter:
     """Its default is None, so that the setting's own default stands in one place."""
     kind, text = setting.value_type, setting.description
-    if get_origin(kind) in (tuple, Mapping):
+    if get_origin(kind) in (tuple, list, Mapping):
         kind, text = list[first_type(get_args(kind)[0])], f"{text} Repeat for more."  # type: ignore[misc]
     option = typer.Option(*filter(None, [setting.flag]), help=text, rich_help_panel=panel)
     annotation = Annotated[kind | None, option]  # type: ignore[valid-type]

@@ -38,10 +38,15 @@ def _auxiliary(flag: str, model: Any) -> Any:
 class ColumnOptions(Group):
     title = "Columns and labels"
 
-    target: str | Any = setting(
-        None, "The column to predict, if it is not label, target, class or y.", recorded=False
+    target: list[str] | Any = setting(
+        None,
+        "The column to predict, if it is not label, target, class or y, or one of several 0/1 "
+        "columns.",
+        recorded=False,
     )
-    task: str | None = setting(None, "classification, regression or events, if not as detected.")
+    task: str | None = setting(
+        None, "classification, regression, multilabel, tags or events, if not as detected."
+    )
     ignore: tuple[str, ...] = setting((), "A column to leave out.", as_text)
     id: tuple[str, ...] = setting(
         (),
@@ -49,7 +54,7 @@ class ColumnOptions(Group):
         as_text,
     )
     text: tuple[str, ...] = setting(
-        (), "The column, or the pair, that a text encoder reads.", as_text
+        (), "The column, or the pair, that a text encoder reads. For tags, the tokens.", as_text
     )
     group: str | None = setting(
         None, "Rows with one value here stay together in splits. For events, the sequence.", as_text
@@ -174,8 +179,8 @@ class ModelOptions(Group):
     )
     encoder: str | None = setting(
         None,
-        "The pretrained model that reads a table's text beside its n-grams, or none. By default it "
-        "is minilm, if the pretrained extra is installed.",
+        "The pretrained model that reads a table's text or a tagger's tokens, or none. By default "
+        "it is minilm, if the pretrained extra is installed.",
         as_text,
     )
     hidden: tuple[int, ...] = setting((), "The width of each hidden layer.", whole(1))

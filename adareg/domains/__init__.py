@@ -18,6 +18,7 @@ from adareg.domains.images import Images
 from adareg.domains.sparse import SparseMatrices
 from adareg.domains.tables import Tables
 from adareg.domains.texts import Texts
+from adareg.domains.tokens import WordPieces, Words
 from adareg.domains.trees import JoinedTrees, Trees
 from adareg.errors import InputError
 from adareg.io import Source
@@ -37,15 +38,22 @@ DOMAINS: dict[str, type[Domain]] = {
         Images,
         Graphs,
         EventSequences,
+        Words,
+        WordPieces,
     )
 }
 
 
-def choose_domain(source: Source, config: Config) -> tuple[type[Domain], Family]:
-    if required := TASKS.get(config.columns.task or "", Task).domain:
-        usual = DOMAINS[required]
+def choose_domain(
+    source: Source, config: Config, task: type[Task] | None = None
+) -> tuple[type[Domain], Family]:
+    """By default, for the task that the settings name."""
+    if required := (task or TASKS.get(config.columns.task or "", Task)).domains:
+        usual = DOMAINS[required[0]]
         family = _family(usual, config)
-        able = [usual] if family.name in usual.networks else []
+        able = [
+            DOMAINS[name] for name in required if DOMAINS[name].runs(family, config.model.frozen)
+        ]
     else:
         usual = [each for each in DOMAINS.values() if each.holds(source)][-1]
         family = _family(usual, config)
@@ -57,27 +65,27 @@ def choose_domain(source: Source, config: Config) -> tuple[type[Domain], Family]
             f"Give --model {usual.suited}.{hints}"
         )
     _refuse_unused(able[-1], family, source, config)
-    return able[-1], family
+    return able[-1], able[-1].adapted(family)
 
 
 def fit_domain(
     kind: type[Domain], intake: Intake, task: Task, targets: Targets
 ) -> tuple[Domain, Any, list[str]]:
     """The domain as it learnt from the training rows, its inputs for all rows, and notes."""
-    domain = kind.fit(intake, task, targets.training_rows)
-    if intake.config.model.frozen:
-        return *Frozen.around(domain, intake, targets.training_rows), []
-    inputs = domain.encode(intake.source, targets)
+    if intake.config.model.frozen and not kind.is_dense:
+        inner = kind.fit(intake, task, targets.training_rows)
+        return *Frozen.around(inner, intake, targets.training_rows), []
+    domain, inputs, notes = kind.with_inputs(intake, task, targets)
     if isinstance(domain, Tables):
         return sentences.with_sentences(domain, inputs, intake, task, targets.training_rows)
-    return domain, inputs, []
+    return domain, inputs, notes
 
 
 def domain_from_json(
     description: Mapping[str, Any], task: Task, weights: Mapping[str, Any]
 ) -> Domain:
     (name,) = DOMAINS.keys() & description.keys()
-    domain = DOMAINS[name].from_json(description, task)
+    domain = DOMAINS[name].restored(description, task, weights)
     if isinstance(domain, Tables) and (own := description.get(sentences.KEY)):
         return sentences.TablesWithSentences.restore(domain, own, task, weights)
     frozen = description.get(Frozen.name)

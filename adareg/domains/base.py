@@ -75,6 +75,16 @@ class Domain(ABC):
         return cls.holds(source) and family.name in cls.networks
 
     @classmethod
+    def runs(cls, family: Family, is_frozen: bool) -> bool:
+        """In place of `takes`, for a domain that a task names as its own."""
+        return family.name in cls.networks
+
+    @classmethod
+    def adapted(cls, family: Family) -> Family:
+        """With the form of the network and the defaults that suit this input."""
+        return family
+
+    @classmethod
     def choose_columns(cls, intake: Intake) -> tuple[list[str], list[str]]:
         """The table's columns to learn from, and notes on those that are left out."""
         return [], []
@@ -98,6 +108,14 @@ class Domain(ABC):
     def fit(cls, intake: Intake, task: Task, rows: np.ndarray) -> Self:
         """Learns any scales and vocabularies from these training rows."""
         return cls(cls.encoder_type())
+
+    @classmethod
+    def with_inputs(
+        cls, intake: Intake, task: Task, targets: Targets
+    ) -> tuple[Self, Any, list[str]]:
+        """The fitted domain, its inputs for all rows, and notes."""
+        domain = cls.fit(intake, task, targets.training_rows)
+        return domain, domain.encode(intake.source, targets), []
 
     @abstractmethod
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
@@ -163,6 +181,13 @@ class Domain(ABC):
     @classmethod
     def from_json(cls, description: Mapping[str, Any], task: Task) -> Self:
         return cls(cls.encoder_type(**description[cls.name]))
+
+    @classmethod
+    def restored(
+        cls, description: Mapping[str, Any], task: Task, weights: Mapping[str, Any]
+    ) -> Self:
+        """For a domain that has `weights` of its own."""
+        return cls.from_json(description, task)
 
     @property
     def weights(self) -> dict[str, np.ndarray]:

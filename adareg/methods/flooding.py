@@ -33,11 +33,12 @@ class Flooding(Method):
     def of(cls, task: Task, count: int, levels: Any = OFF, batch_level: float = OFF) -> Self:
         """For `count` rows. Without levels, it is plain training."""
         levels = np.asarray(levels, np.float32)
-        if levels.shape not in {(), (count,)}:
+        if levels.shape[:1] not in {(), (count,)}:
             raise InputError(f"{count} examples need as many levels, not {levels.shape}.")
-        if np.isnan(levels).any():
-            raise InputError(f"The example {np.isnan(levels).argmax()} has no flood level.")
-        return cls(task, np.broadcast_to(levels, (count,)), batch_level)
+        levels = np.broadcast_to(levels, (count, *levels.shape[1:]))
+        for example, *_ in np.argwhere(np.isnan(levels))[:1]:
+            raise InputError(f"The example {example} has no flood level.")
+        return cls(task, levels, batch_level)
 
     def loss(self, losses: jax.Array, outputs: jax.Array, batch: Batch) -> jax.Array:
         flooded = self._by_row(losses, batch)
@@ -87,5 +88,5 @@ class AdaFlood(Method):
     def prepare(self, context: Context, **settings: float) -> Method:
         levels = context.task.levels(context.heldout, context.targets, settings["gamma"])
         if context.verified is not None:
-            levels = np.where(context.verified, OFF, levels)
+            levels = np.where(context.verified, OFF, np.transpose(levels)).T
         return Flooding.of(context.task, len(context.targets), levels)

@@ -29,7 +29,7 @@ def chance_within(errors: jax.Array, deviation: jax.Array, tolerance: Any) -> ja
 
 def _of_classes(estimate: NoiseEstimate, votes: Votes) -> Annotators:
     size = estimate.posterior.shape[1]
-    judged = _by_chances(estimate.posterior[votes.rows, votes.labels], votes)
+    judged = judge_by_chances(estimate.posterior[votes.rows, votes.labels], votes)
     judged = judged._replace(is_rule=are_rules(votes, jax.nn.one_hot(votes.labels, size)))
     if votes.num_annotators * size**2 > MAX_CONFUSIONS:
         return judged
@@ -47,7 +47,7 @@ def _of_classes(estimate: NoiseEstimate, votes: Votes) -> Annotators:
 def _of_quantities(estimate: Any, votes: Votes) -> Annotators:
     errors = jnp.nan_to_num(votes.labels - estimate.posterior[votes.rows])
     deviation, tolerance = estimate.deviation[votes.rows], estimate.tolerance
-    judged = _by_chances(chance_within(errors, deviation, tolerance), votes)
+    judged = judge_by_chances(chance_within(errors, deviation, tolerance), votes)
 
     def mean(values: jax.Array) -> jax.Array:
         return votes.by_annotator(has_label(votes.labels) * values) / jnp.maximum(judged.votes, 1)
@@ -56,7 +56,7 @@ def _of_quantities(estimate: Any, votes: Votes) -> Annotators:
     return judged._replace(bias=mean(errors), rmse=tolerance * jnp.sqrt(mean(squares)))
 
 
-def _by_chances(right: jax.Array, votes: Votes) -> Annotators:
+def judge_by_chances(right: jax.Array, votes: Votes) -> Annotators:
     is_cast = 1 * has_label(votes.labels)
     counts = votes.by_annotator(is_cast)
     pool = (right @ is_cast + 1) / (counts.sum() + 2)

@@ -127,7 +127,7 @@ def audit(
 def context_of(dataset: Dataset, heldout: HeldOut | None) -> Context:
     """The noise model is fitted to training rows alone, so validation labels steer no target."""
     task, targets = dataset.task, dataset.targets
-    verified = dataset.labelling.verified if dataset.labelling.verified.any() else None
+    verified = dataset.verified if dataset.verified.any() else None
     rows, can_mix = targets.training_rows, dataset.domain.can_mix
     unlabelled = _unlabelled(dataset, heldout)
     context = Context(

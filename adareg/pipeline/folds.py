@@ -10,6 +10,7 @@ from adareg.config import Config, HeldOutOptions
 from adareg.errors import InputError
 from adareg.heldout import HeldOut
 from adareg.heldout.blending import blend
+from adareg.heldout.by_label import outputs_by_label
 from adareg.heldout.classical import classical_outputs
 from adareg.heldout.leave_one_out import NUM_FEATURES
 from adareg.heldout.networks import out_of_fold
@@ -41,8 +42,10 @@ def train_folds(
 
     def of_classical(model: Any) -> np.ndarray:
         features = _features(dataset, model)
-        arguments = num_classes, folds, dataset.groups, rows, seed, examples.sample_weights
-        return classical_outputs(model, features, examples.targets, *arguments)
+        arguments = folds, dataset.groups, rows, seed, examples.sample_weights
+        if task.estimator_type == "multilabel":
+            return outputs_by_label(model, features, examples.targets, *arguments)
+        return classical_outputs(model, features, examples.targets, num_classes, *arguments)
 
     def of_network() -> np.ndarray:
         return out_of_fold(

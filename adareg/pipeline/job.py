@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from adareg.batching import as_batcher
 from adareg.config import ColumnOptions, Config, check_choice
 from adareg.domains import choose_domain
@@ -25,6 +27,7 @@ from adareg.pipeline.labelling import (
     without_unnamed_targets,
 )
 from adareg.pipeline.labelling.corrections import rows_file
+from adareg.pipeline.labelling.targets import open_labelled
 from adareg.pipeline.monitoring import Monitor
 from adareg.pipeline.prepare import Dataset, prepare
 from adareg.pipeline.recipe import Recipe
@@ -32,6 +35,8 @@ from adareg.pipeline.store import Destination
 from adareg.tasks import TASKS
 from adareg.tasks.detection import detect_task, notes_on_guess
 from adareg.tasks.labels import find_target
+from adareg.tasks.list_detection import detect_lists
+from adareg.tasks.multilabel.labels import with_joined_column
 from adareg.training import Deadline, hosts
 
 TRAINING_SHARE = 0.9  # Of a time budget. The rest is for measuring and writing.
@@ -87,18 +92,16 @@ def _read(command: str, data: Any, config: Config) -> Job:
     deadline = Deadline.after(config.run.time_budget).share(TRAINING_SHARE)
     destination, monitor = _destination(data, config), Monitor(config.run)
 
-    target = config.columns.target
-    column = str(target) if isinstance(target, str | int) else None
-    source = open_source(data, config.reading, target if column is None else None)
-    source, test_source = source.for_target(column), _open_test(source, config)
+    source, column = open_labelled(data, config.reading, config.columns)
+    test_source = _open_test(source, column, config)
     columns = replace(config.columns, task=config.columns.task or source.task)
     columns = with_own_annotators(source.table, column or source.target, columns)
     ballots = read_ballots(source.table, column or source.target, columns)
     voted = ballots if not has_target(source, column) else None
     columns = without_unnamed_targets(source.table, voted, columns) if voted else columns
     config = config._replace(columns=columns, run=run)
-    domain, family = choose_domain(source, config)
     task = TASKS[columns.task or _detected_task(source, column, voted, columns)]
+    domain, family = choose_domain(source, config, task)
     rounds = plan_rounds(task, config) if command == "fit" else []
 
     labelling = read_labelling(source, column, task, ballots, columns)
@@ -119,8 +122,11 @@ def _detected_task(
     source: Source, target: str | None, voted: Ballots | None, options: ColumnOptions
 ) -> str:
     if voted:
-        return detect_task(Source(voted.table), voted.column, options)
-    return detect_task(source, find_target(source, target), options)
+        lists = detect_lists(voted.table, voted.column, source.table, voted.rows)
+        return lists or detect_task(Source(voted.table), voted.column, options)
+    table, column = source.table, find_target(source, target)
+    lists = detect_lists(table, column, table, np.arange(len(table)))
+    return lists or detect_task(source, column, options)
 
 
 def _destination(data: Any, config: Config) -> Destination | None:
@@ -140,12 +146,12 @@ def _destination(data: Any, config: Config) -> Destination | None:
     return destination
 
 
-def _open_test(source: Source, config: Config) -> Source | None:
+def _open_test(source: Source, column: str | None, config: Config) -> Source | None:
     """Early, because encoding the training data can take long."""
     if config.methods.test is None:
         return None
     options = replace(config.reading, kinds=None, labels=None, **image_options(source.table.layout))
-    return open_source(config.methods.test, options, name="test")
+    return with_joined_column(open_source(config.methods.test, options, name="test"), column)
 
 
 def _remark_on_settings(job: Job) -> None:

@@ -30,7 +30,7 @@ class Model:
     def predict(self, source: Source) -> Predictions:
         inputs = self.domain.encode(source)
         summaries = predict(*self.restored(inputs), inputs, task=self.task)
-        return self.task.decode(self.sharpness * summaries)
+        return self.task.decode_rows(self.sharpness * summaries, source.table)
 
     def remarks(self, source: Source) -> list[str]:
         return self.task.remarks(source.table) + self.domain.remarks(source)

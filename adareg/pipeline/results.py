@@ -38,7 +38,7 @@ def metrics_of(
 
 
 def about_data(job: Job) -> dict[str, Any]:
-    data, labels = job.dataset, job.dataset.labels
+    data, labels = job.dataset.by_row(), job.dataset.labels
     return {
         "data": data.source.name,
         "task": data.task.name,
@@ -63,7 +63,7 @@ def measure_search(
     """The search's entries, its warnings, and the chosen model's reliability for the report."""
     tried, chosen, plain, sharpness, by_loss, judges, set_aside = search
     validation, test, metric = Split.validation(job.dataset, judges), job.test, job.recipe.metric
-    judge, are_verified = test or validation, job.dataset.labelling.verified[judges].all()
+    judge, are_verified = test or validation, job.dataset.verified[judges].all()
 
     def judged(each: Tried, kept: Any) -> np.ndarray:
         """A refitted model has seen the validation rows, so there the search's own stands in."""

@@ -66,6 +66,16 @@ class Run:
         return self._table(files.VOTES)
 
     @cached_property
+    def tokens(self) -> pd.DataFrame:
+        """With tags, a line for every token, as in tokens.csv."""
+        return self._table(files.TOKENS)
+
+    @cached_property
+    def label_scores(self) -> pd.DataFrame:
+        """With several labels a row, those that may be wrong, as in label_scores.csv."""
+        return self._table(files.LABEL_SCORES)
+
+    @cached_property
     def to_verify(self) -> pd.DataFrame:
         """Random rows, as in to_verify.csv. Fill in their `label`, and give it as `verified`."""
         return self._table(files.TO_VERIFY)
@@ -77,11 +87,14 @@ class Run:
         return Classes(**target["classes"]).values if "classes" in target else None
 
     def predict(self, data: Any, **read_options: Any) -> np.ndarray:
-        """Labels or quantities as the user wrote them, for a file, a data frame or an array."""
+        """Labels or quantities as the user wrote them, for a file, a data frame or an array.
+
+        With several labels a row, or with tags, each row has a list.
+        """
         return self._predictions(self._open(data, read_options)).values
 
     def predict_proba(self, data: Any, **read_options: Any) -> np.ndarray:
-        """A probability for each of `classes`."""
+        """A probability for each of `classes`. With tags, each sentence has an array of them."""
         if self.classes is None:
             raise InputError("A regression model has no probabilities. Use `predict`.")
         probabilities = self._predictions(self._open(data, read_options)).probabilities
@@ -93,9 +106,9 @@ class Run:
         """What `adareg predict` writes: `row`, `prediction`, `p_<class>`, and the id columns."""
         source = self._open(data, read_options)
         values, probabilities, extra = self._predictions(source)
-        names: list[str] = ["row", "prediction", *extra]
-        columns: list[Any] = [np.arange(len(values)), values, *extra.values()]
-        if probabilities is not None:
+        first = {"row": np.arange(len(values)), "prediction": values, **extra}
+        names, columns = list(first), list[Any](first.values())
+        if probabilities is not None and probabilities.ndim == 2:
             names += [f"p_{label}" for label in self.metrics["target"]["classes"]["labels"]]
             columns += list(probabilities.astype(np.float32).T)
         wanted = [*self._plan["settings"]["id"], *self._trained.domain.naming_columns]

@@ -7,9 +7,13 @@ from adareg.tasks.base import Audit, Metric, Predictions, Targets, Task
 from adareg.tasks.classification import Classification
 from adareg.tasks.events import Events
 from adareg.tasks.labels import Labels
+from adareg.tasks.multilabel import MultiLabel
 from adareg.tasks.regression import Regression
+from adareg.tasks.tags import Tags
 
-TASKS: dict[str, type[Task]] = {each.name: each for each in (Classification, Regression, Events)}
+TASKS: dict[str, type[Task]] = {
+    each.name: each for each in (Classification, Regression, MultiLabel, Tags, Events)
+}
 
 
 def task_for(targets: np.ndarray, name: str | None) -> Task:

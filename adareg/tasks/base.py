@@ -85,7 +85,7 @@ class Task(ABC):
 
     name: ClassVar[str]
     label_type: ClassVar[type[Labels]] = Labels
-    domain: ClassVar[str | None] = None  # The one kind of input that it works on, if any.
+    domains: ClassVar[tuple[str, ...]] = ()  # If it works only on its own kinds of input.
     default_method: ClassVar[str] = "posterior"
     unsuited_methods: ClassVar[tuple[str, ...]] = ()
     redundant_methods: ClassVar[tuple[str, ...]] = ()  # `all` skips them.

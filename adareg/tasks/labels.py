@@ -17,6 +17,7 @@ from adareg.tasks.rows_file import ROWS_COLUMNS, bookkeeping_columns
 MIN_ROWS = 4
 MAX_TARGET = 1e100  # Its square must fit a float.
 USUAL_TARGETS = ("label", "target", "class", "y", "gold_label")
+USUAL_LISTS = ("labels", "tags", "ner_tags")  # Beside one of the former, these are features.
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,10 @@ class Labels:
     def strata(self) -> np.ndarray:
         """Of those rows."""
         return quantile_bins(self.values[self.rows])
+
+    def beside(self, source: Source, options: ColumnOptions) -> Self:
+        """With what else they need of the data, once all of them are gathered."""
+        return self
 
     def read_like(self, table: Table, column: str) -> Self:
         """Another table's labels, read as these were."""
@@ -168,7 +173,8 @@ def find_target(source: Source, target: str | None) -> str:
         raise InputError(
             f"{source.name} has no labels. Give them as an array y beside x, or with --labels."
         )
-    usual = usual_targets(source.table)
+    lists = [name for name in source.table.names if name.lower() in USUAL_LISTS]
+    usual = usual_targets(source.table) or lists
     if len(usual) != 1:
         raise InputError(
             f"{source.name}: say which column to predict, with --target. "

@@ -26,17 +26,18 @@ class AuditedRows(NamedTuple):
 
 
 def audit_rows(job: Job, context: Context, heldout: HeldOut) -> AuditedRows:
-    dataset, task, noise = job.dataset, job.dataset.task, context.noise
+    dataset, task, noise = job.dataset.by_row(), job.dataset.task, context.noise
+    targets = job.dataset.targets  # Of the examples, of which a row may have several.
     counts, warnings = count_wrong(dataset, noise)
     # A verified row's label has been put right.
     scores = np.where(dataset.labelling.verified, 0, np.asarray(noise.score, float))
     noise = noise._replace(score=scores)  # type: ignore[arg-type]
     flagged, disputed = scores > FLAG_ABOVE, None
     if job.config.heldout.flags == "thorough":
-        disputed = task.disputed(noise, dataset.targets) & ~dataset.labelling.verified
+        disputed = task.disputed(noise, targets) & ~dataset.labelling.verified
         flagged |= disputed
-    details = task.audit(context.heldout, noise, dataset.labels, dataset.targets, flagged)
-    outputs, exact = context.heldout[dataset.rows], dataset.targets.exact[dataset.rows]
+    details = task.audit(context.heldout, noise, dataset.labels, targets, flagged)
+    outputs, exact = context.heldout[targets.rows], targets.exact[targets.rows]
     summary = {
         **counts,
         "flagged": int(flagged.sum()),
@@ -45,8 +46,9 @@ def audit_rows(job: Job, context: Context, heldout: HeldOut) -> AuditedRows:
         **details.summary,
     }
     has_ids = bool(job.config.columns.id)
-    table = rows_table(dataset, noise, details, flagged, disputed, heldout.ids, has_ids)
-    others = {}
+    predicted = heldout.ids if targets.owners is None else np.unique(targets.owners[heldout.ids])
+    table = rows_table(dataset, noise, details, flagged, disputed, predicted, has_ids)
+    others = dict(details.tables)
     if dataset.labels.are_cells and task.takes_votes:
         others[TO_VERIFY] = rows_to_verify(dataset, table, job.config)
     if noise.annotators is not None:

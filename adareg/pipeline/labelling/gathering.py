@@ -54,7 +54,7 @@ def read_labelling(
         own = task.read(source, target, options) if has_target(source, target) else None
         labels, names, notes = with_votes(task.label_type, own, ballots, count, options)
     else:
-        raise InputError(f"Votes are for classes and quantities, not {task.name}. Leave them out.")
+        raise InputError(f"Votes are not for {task.name}. Leave them out.")
     _check_columns(source, labels, options)
 
     labelling = Labelling(labels, labels, np.zeros(count, bool), names, notes)
@@ -68,7 +68,8 @@ def read_labelling(
         labelling = _with_corrections(labelling, found._replace(labels=labels), options)
     if options.verified is not None:
         labelling = _with_verified(labelling, read_verified(source.table, labels, options))
-    return labelling
+    labels, original = (each.beside(source, options) for each in labelling[:2])  # type: ignore[attr-defined]
+    return labelling._replace(labels=labels, original=original)
 
 
 def _check_columns(source: Source, labels: Labels, options: ColumnOptions) -> None:

@@ -48,7 +48,7 @@ class Events(Task):
     marks: Classes | None = field(default=None, compare=False)
     level_rule: str = "unit-free"
 
-    name = domain = "events"
+    name, domains = "events", ("events",)
     default_method = "all"
     unsuited_methods = ("posterior",)
     lowest_loss = -np.inf

@@ -1,0 +1,3 @@
+"""A tag for each token of a sentence."""
+
+from adareg.tasks.tags.task import Tags
