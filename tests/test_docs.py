@@ -56,7 +56,7 @@ def test_the_commands_parse(page):
         if words[0] == "adareg":
             command = typer.main.get_command(app).commands[words[1]]
             given = command.make_context(words[1], words[2:]).params
-            assert given["run" if words[1] == "review" else "data"]
+            assert given["run" if words[1] in ("review", "export") else "data"]
         elif words[:3] == ["python", "-m", "experiments"]:
             assert parser().parse_args(words[3:]).command == words[3]
         else:

@@ -1,5 +1,6 @@
 """The result of `fit` or `audit`."""
 
+import os
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -120,6 +121,12 @@ class Run:
     def own_model(self) -> Any:
         """Your NNX model with its trained weights, in evaluation mode; or else the weights."""
         return self._trained.own()
+
+    def export_model(self, folder: str | os.PathLike[str]) -> None:
+        """Writes the model for serving without adareg, as docs/serving.md describes."""
+        from adareg.pipeline.serving import export_model
+
+        export_model(self._trained, self._plan["layout"], Path(folder))
 
     def __repr__(self) -> str:
         return as_text(self.metrics, self.folder)
