@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from adareg.config import ReadOptions
 from adareg.domains.base import Intake
 from adareg.domains.tables import Tables
 from adareg.domains.tables.encoder import TableEncoder
 from adareg.domains.tables.leakage import leakage_warnings
+from adareg.domains.tables.selection import notes_on_guesses
 from adareg.io import Source, table_from_frame
 
 RNG = np.random.default_rng(0)
@@ -62,6 +64,23 @@ def test_a_short_file_is_read_as_training_was(trained, given):
 
 def test_another_unit_is_reported():
     assert "'°F'" in fitted(["20 °C", "30 °C"]).unseen(table(["70 °F"]))[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "kind"),
+    [
+        ("colour", ["red", "Red", "blue"] * 9, "category"),
+        ("shop", ["101", "108", "115"] * 9, "category"),
+        ("store_id", [1, 2, 3] * 9, "number"),
+        ("order_date", [45322, 45323, 45400], "date"),
+    ],
+)
+def test_a_guess_is_told_with_the_kind_that_undoes_it(name, cells, kind):
+    frame = pd.DataFrame({name: cells})
+    (note,) = notes_on_guesses(table_from_frame(frame), [name])
+    assert f"--kind '{name}={kind}'" in note
+    stated = table_from_frame(frame, options=ReadOptions(kinds={name: kind}))
+    assert notes_on_guesses(stated, [name]) == []
 
 
 def test_a_stored_model_keeps_its_century():

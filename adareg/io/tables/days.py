@@ -8,28 +8,29 @@ from functools import cache
 import numpy as np
 
 LANGUAGES = ("de", "fr", "es", "it", "pt", "nl", "sv", "da", "pl", "ru", "tr")
-FILLERS = {"st", "nd", "rd", "th", "er", "of", "at", "de", "um", "à", "tues", "thur", "thurs"}
+FILLERS = {"st", "nd", "rd", "th", "of", "at", "tues", "thur", "thurs"}
+FILLERS |= {"er", "à", "de", "den", "um", "feira", "\u0433"}
 # A month's name has become M and its number, and numbers alone are parted by / or a full stop.
 CLEAR = (
-    *("%Y/%m/%d", "%Y.%m.%d", "%Y:%m:%d", "%Y/%m", "%m/%Y"),
+    *("%Y/%m/%d", "%Y.%m.%d", "%Y:%m:%d", "%Y %m %d", "%Y/%m", "%m/%Y"),
     *("%d M%m %Y", "M%m %d %Y", "%Y M%m %d", "M%m %Y", "%Y M%m"),
     *("%d M%m %y", "M%m %d %y", "M%m/%y", "M%m %d", "%d M%m"),
 )
 ORDERED = {
-    "dmy": ("%d/%m/%Y", "%d.%m.%Y", "%d/%m/%y", "%d.%m.%y"),
-    "mdy": ("%m/%d/%Y", "%m.%d.%Y", "%m/%d/%y", "%m.%d.%y"),
+    "dmy": ("%d/%m/%Y", "%d.%m.%Y", "%d %m %Y", "%d/%m/%y", "%d.%m.%y"),
+    "mdy": ("%m/%d/%Y", "%m.%d.%Y", "%m %d %Y", "%m/%d/%y", "%m.%d.%y"),
     "ymd": ("%y/%m/%d", "%y.%m.%d"),
 }
-COMPACT = "%Y%m%d"  # Too easily a number, so it is tried only when the user has said so.
 USUAL_YEAR = 2000  # For days without one. It has a 29th of February.
 
 
 def read_days(days: list[str], formats: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
     """Seconds since 1970 or NaN, and the format that each day has."""
     seconds, found = np.full(len(days), np.nan), np.full(len(days), "", object)
+    marks = np.array([re.sub(r"\d", "", day) for day in days], object)
     for form in formats:
         year, of_year = ("", "") if "%y" in form.lower() else (f" {USUAL_YEAR}", " %Y")
-        for at in np.flatnonzero(found == ""):
+        for at in np.flatnonzero((found == "") & (marks == re.sub("%.", "", form))):
             with suppress(ValueError):
                 day = datetime.strptime(days[at] + year, form + of_year)
                 seconds[at], found[at] = (day - datetime(1970, 1, 1)).total_seconds(), form
@@ -38,8 +39,9 @@ def read_days(days: list[str], formats: tuple[str, ...]) -> tuple[np.ndarray, np
 
 def standard_day(text: str) -> str:
     """Lower-case text, spelled as the formats expect it. It is empty if it is surely no day."""
-    text = re.sub(r"(?<=\d)t$|[日일]", "", text).strip(" ,:")
+    text = re.sub(r"(?<=\d)t$|.曜日|\(.\)|[日일]", "", text).strip(" ,:")
     text = re.sub(r"[年月년월] ?", "/", text).removesuffix("/")
+    text = re.sub(r"^(\d{4})m(\d\d?)$", r"\1/\2", text)
     if quarter := re.fullmatch(r"(\d{4})\W?q([1-4])|q([1-4])\W?(\d{4})", text):
         return f"{quarter[1] or quarter[4]}/{3 * int(quarter[2] or quarter[3]) - 2}"
     if re.fullmatch(r"\d{4}-?w\d\d(-?\d)?", text):
@@ -63,7 +65,7 @@ def standard_day(text: str) -> str:
 
 
 def with_standard_marks(numbers: str) -> str:
-    numbers = numbers.replace("-", "/").replace(". ", ".").removesuffix(".")
+    numbers = re.sub("[-_]", "/", numbers).replace(". ", ".").removesuffix(".")
     is_version = re.fullmatch(r"\d\d?\.\d\d?\.\d\d", numbers) and len(numbers) < 8
     is_code = numbers.count("/") == 1 and not re.search(r"\b(19|20)\d\d\b", numbers)
     return "" if is_version or is_code else numbers

@@ -74,8 +74,6 @@ def read_delimited(text: str, name: str, options: ReadOptions, default_separator
     while skipped < (options.skip_rows or 0) and (line := LINE.match(text, start)) and line[0]:
         start, skipped = line.end(), skipped + 1
     text, separator = text[start:], options.separator
-    if fenced := re.match(r"\s*```\w*(?=[\r\n])", text):
-        text = text[fenced.end() :].rstrip().removesuffix("```")
     if hint := re.match(r'(?i)"?sep=(.)"?[,;]*(?=[\r\n])', text):  # A line meant for Excel.
         text, separator = text[hint.end() :], separator or hint[1]
     with cell_size_limit():

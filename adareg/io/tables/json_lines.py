@@ -19,7 +19,7 @@ from adareg.io.tables.spelling import Speller
 from adareg.io.tables.strings import TEXT
 from adareg.io.tables.table import Grid
 
-SPACE = re.compile(r"\s*")
+BETWEEN_VALUES = re.compile(r"(?:[\s,]|(?:#|//).*)*")
 
 
 def read_json_lines(text: str, name: str, options: ReadOptions, has_lines: bool) -> Grid:
@@ -75,7 +75,7 @@ def documents(text: str, name: str, options: ReadOptions) -> Iterator[tuple[int,
     decoder, skipped = json.JSONDecoder(strict=False), options.skip_rows or 0
     start, line = 0, 1
     end = len(text) - len(text.split("\n", skipped)[-1]) if skipped else 0
-    while (following := SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+    while (following := BETWEEN_VALUES.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         line, start = line + text.count("\n", start, following), following
         try:
             value, end = decoder.raw_decode(text, start)

@@ -21,11 +21,10 @@ def written_type(column: WrittenColumn) -> str | None:
     total = column.counts[column.filled].sum()
     if total == 0:
         return "number" if column.blank.all() else None
-    counts = {
-        kind: column.counts[column.readable(kind)].sum()
-        for kind in ("date", "number")  # 01:02:03 is both.
-        if column.may_be(kind)
-    }
+    counts: dict[str, int] = {}
+    for each in ("date", "number"):  # 01:02:03 is both.
+        if total not in counts.values() and column.may_be(each):
+            counts[each] = column.counts[column.readable(each)].sum()
     kind = max(counts, key=counts.__getitem__, default=None)
     if kind is None:
         return None
@@ -40,9 +39,9 @@ def are_codes(column: WrittenColumn, kind: str) -> bool:
     readable = column.readable(kind)
     cells, words = column.distinct[readable], column.counts[column.filled & ~readable]
     are_few = len(cells) <= FEW_LABELS
-    is_short_list = are_few and len(words) > 0 and column.counts[readable].mean() >= 5
+    is_short_list = are_few and column.counts[readable].mean() >= 5
     if kind == "date":
-        return bool(is_short_list)
+        return bool(is_short_list and len(words))
     if cells.str.fullmatch("[0-9]+").all():
         padded = cells.str.match("0[0-9]").any() and cells.str.len().max() > 2
         if padded or cells.str.fullmatch("[0-9]{17,}").all():
@@ -50,9 +49,10 @@ def are_codes(column: WrittenColumn, kind: str) -> bool:
     numbers = column.numbers
     if numbers.unit(readable) is None or (are_few and numbers.are_bounds[readable].any()):
         return True
-    # A scale such as 3G, 4G, 5G, LTE, or such as 1, 2, 3, "many".
-    if is_short_list and (numbers.suffixes[readable] != "").any():
-        return True
+    suffixes = set(numbers.suffixes[readable]) - {""}
+    if is_short_list and any(len(words) or re.fullmatch("[A-Z]", each) for each in suffixes):
+        return True  # Such as 2D and 3D.
+    # A scale such as 1, 2, 3, "many".
     return bool(len(words) and len(cells) <= 10 and words.min() > 1)
 
 
@@ -112,6 +112,8 @@ def kind_of_words(name: str, column: WrittenColumn) -> str:
     if is_named_so:
         return "id"
     if rows >= ENOUGH_ROWS and share > 0.95 and words < 1.5:
+        if sample.str.fullmatch(r"-?[0-9]+[.,][0-9]+").mean() > 0.5:
+            return "number"  # Its other cells are then named, with the ways to mend them.
         return "text" if vary_in_letters(sample) else "id"
     return "text" if rows >= ENOUGH_ROWS and share > 0.5 and words >= 1.5 else "category"
 

@@ -12,14 +12,14 @@ from adareg.io.tables.units import common_unit, is_doubtful
 PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 CURRENCY = (
     r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫₴₦฿¢]|USD|EUR|GBP|JPY|CNY|CHF|BRL|INR|CAD|AUD|SEK|NOK|DKK|PLN"
-    r"|Rs\.?|kr\.?|zł|Kč|円|元)"
+    r"|MXN|ZAR|NZD|SGD|HKD|KRW|RUB|TRY|CZK|HUF|AED|IDR|THB|NGN|Rp\.?|RM|Rs\.?|kr\.?|zł|Kč|円|元)"
 )
 WORD = r"\pL{1,12}[23]?\.?"
-UNIT = rf" ?(?:%|°\pL?|/(?:5|10|20|100)|/?{WORD}(?:[ /]{WORD}){{0,2}})"
+UNIT = rf" ?(?:%|\x22|°\pL?|(?:/|out of )(?:5|10|20|100)|/?{WORD}(?:[ /]{WORD}){{0,2}})"
 DECORATED = (
-    rf"^(?P<bound>[<>≤≥~≈]=? ?)?(?P<open>\()?(?P<sign>[+-])? ?(?P<prefix>{CURRENCY})? ?"
+    rf"^(?P<bound>[<>≤≥~≈]=? ?|(?:approx|ca)\. ?)?(?P<open>\()?(?P<sign>[+-])? ?(?P<prefix>{CURRENCY})? ?"
     r"(?P<inner>[(-])?(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?\.?(?:[eE][+-]?[0-9]+)?)"
-    rf"(?P<trailing>[-+)])?(?P<suffix>{UNIT})??(?: ?(?P<postfix>{CURRENCY}(?:/{WORD})?))?"
+    rf"(?P<trailing>[-+*)])?(?P<suffix>{UNIT})??(?: ?(?P<postfix>{CURRENCY}(?:/{WORD})?))?"
     r"(?P<close>\))?$"
 )
 ACCOUNTING_ZERO = rf"^(?:({CURRENCY}) *-|- *({CURRENCY}))$"
@@ -72,7 +72,7 @@ def parse_numbers(cells: pd.Series) -> Numbers:
         },
         (parts["prefix"] + parts["postfix"]).to_numpy(object),
         parts["suffix"].mask(~np.isnan(seconds), "s").to_numpy(object),
-        ((parts["bound"] != "") | (parts["trailing"] == "+")).to_numpy(bool),
+        ((parts["bound"] != "") | parts["trailing"].isin(["+", "*"])).to_numpy(bool),
     )
 
 

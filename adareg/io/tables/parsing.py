@@ -9,7 +9,7 @@ import pandas as pd
 
 from adareg.errors import listed, shown
 from adareg.io.tables.columns import WrittenColumn
-from adareg.io.tables.dates import TIME_OF_DAY, Dates, parse_dates
+from adareg.io.tables.dates import TIME_OF_DAY, Dates, from_numbers
 from adareg.io.tables.days import USUAL_YEAR
 from adareg.io.tables.units import DAY
 
@@ -47,7 +47,7 @@ def parse_column(
     readings, filled = column.readings(kind, trained), column.filled
     stated = column.options.decimal if kind == "number" else column.options.date_order
     if kind == "date" and not column.readable(kind).any():
-        readings = parse_dates(column.distinct, stated, compact=True).plausible(trained)
+        readings = dict.fromkeys(readings, from_numbers(column.numbers.readings["."]))
     strays = filled & np.isnan(list(readings.values())).all(axis=0)
     if strays.any():
         raise unclear(

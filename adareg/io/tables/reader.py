@@ -48,6 +48,8 @@ def read_grid(file: TableFile, name: str, options: ReadOptions) -> Grid:
 
 def read_text(file: TableFile, name: str, options: ReadOptions) -> Grid:
     text, encoding = decode(file.content, options.encoding, name)
+    if fenced := re.match(r"\s*```\w*(?=[\r\n])", text):
+        text = text[fenced.end() :].rstrip().removesuffix("```")
     is_arff = file.suffix == ".arff" or arff.START.match(text)
     is_json = file.suffix in (".jsonl", ".ndjson", ".json") or re.match(r'\s*\[?\s*\{\s*"', text)
     if options.format == "arff" or (options.format is None and is_arff):

@@ -159,6 +159,11 @@ class Table:
     def has_stated_kind(self, name: str) -> bool:
         return name in self._stated_kinds
 
+    def holds_codes(self, name: str) -> bool:
+        """Whether its numbers are categories only because of its name."""
+        is_declared = isinstance(self._grid.cells[name].dtype, pd.CategoricalDtype)
+        return self.kind(name) == "category" and self._type(name) == "number" and not is_declared
+
     def holds_strings(self, name: str) -> bool:
         """Whether its cells were stored as strings, where numbers would have been possible."""
         if self.layout.get("format") in ("frame", "arrays", "parquet"):

@@ -17,10 +17,10 @@ SCREENED_CELLS = 50
 NO_LIST, CUT_SHORT = -1, -2  # In place of a length.
 # What NumPy, PyTorch, R and databases put around and between the numbers.
 WRAPPING = (
-    r"np\.\w+|dtype=[\w.]+|shape=\([^)]*\)|\b(?:array|tensor|c|POINT)\b|[\[\](){},;|/x\xd7\s]+"
+    r"np\.\w+|dtype=[\w.]+|shape=\([^)]*\)|\b(?:array|tensor|c|POINT)\b|[\[\](){},;|/x\xd7±%\s]+"
 )
 ENTRY = rf"(?:{PLAIN}|(?i:[+-]?(?:nan|inf|infinity)))"
-BRACKETED = r"(?s)^\w* ?[\[({].*[\])}]$"
+BRACKETED = r"(?s)^\w* ?(?:\[.*\]|\(.*\)|\{.*\})$"
 PAIR = r"^\d{1,4} ?[/x\xd7] ?\d{1,4}$"
 LEAST_BARE_INTEGERS = 8  # Fewer may be a telephone number.
 

@@ -42,6 +42,12 @@ def saved(cells, suffix):
             "Thu Jan 13 2022 01:02:03 GMT+0100 (Central European Standard Time)",
             "2022-01-13 0:02:03",
         ),
+        ("2022-01-13_01-02-03", MOMENT),
+        ("20220113 01:02:03", MOMENT),
+        ("1:02 AM - 13 Jan 2022", "2022-01-13 01:02"),
+        ("2022年1月13日 1時02分", "2022-01-13 01:02"),
+        ("13 Jan 2022 01.02", "2022-01-13 01:02"),
+        ("13 01 2022", "2022-01-13"),
         ("2022:01:13 01:02:03", MOMENT),
         ("13JAN2022:01:02:03", MOMENT),
         ("13 de enero de 2022", "2022-01-13"),
@@ -61,6 +67,9 @@ def test_spellings(column, cell, moment):
         ("01/2022", "2022-01-01"),
         ("01:02:03", "1970-01-01 01:02:03"),
         ("1:02 PM", "1970-01-01 13:02"),
+        ("10h19", "1970-01-01 10:19"),
+        ("10:19:07+01:00", "1970-01-01 09:19:07"),
+        ("2022M03", "2022-03-01"),
         ("2022Q3", "2022-07-01"),
         ("2022-W05", "2022-01-31"),
         ("2022 Mar", "2022-03-01"),
@@ -145,10 +154,16 @@ def test_guesses_are_told(column, cell, note):
 
 
 @pytest.mark.parametrize(
-    "cell", ["1.2.10", "May", "Mon 10:00", "1234-05", "Room 12", "10 20 30", "A1 2022", "2-3"]
+    "cell", ["1.2.10", "May", "Mon 10:00", "1234-05", "Room 12", "10 20 30", "A1 2022", "2-3", "9:00-11:00"]
 )
 def test_what_is_no_date(column, cell):
     assert column([cell] * 3, header=True).kind("x") == "category"
+
+
+@pytest.mark.parametrize("cell", ["45322.5", "1706702400", "1706702400000", "1706702400000000000"])
+def test_numbers_that_are_said_to_be_dates(column, cell):
+    table = column([cell], header=True, kinds={"x": "date"})
+    assert table.values("x").tolist() == seconds("2024-01-31 12:00")
 
 
 def test_the_last_day_that_databases_know(column):

@@ -151,6 +151,8 @@ DOCUMENTS = {
     "lists": lambda: json.dumps(FRAME.to_dict("list")),
     "deep": lambda: json.dumps({"ok": True, "result": {"tags": ["x"], "records": RECORDS}}),
     "indented objects": lambda: "\n".join(json.dumps(row, indent=2) for row in RECORDS),
+    "fenced": lambda: f"```json\n{json.dumps(RECORDS)}\n```\n",
+    "commented": lambda: "// An export\n" + "".join(f"{json.dumps(row)},\n" for row in RECORDS),
     "table": lambda: FRAME.to_json(orient="table", index=False),
     "rows as lists": lambda: json.dumps([HEADER, *ROWS]),
     "named rows": FRAME.set_axis(list("abcdefgh")).to_json,

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from adareg.errors import InputError
+
 
 @pytest.mark.parametrize(
     ("cells", "expected"),
@@ -47,6 +49,8 @@ def test_the_zero_of_accounts(column, amount, zero):
     [
         ["<=50K", ">50K"],
         ["< 1 year", "1 year", "2 years", "10+ years"],
+        ["1B", "2B", "3B"] * 9,
+        ["(1, 2]", "(2, 5]"] * 9,
         ["12A", "12B", "14C"],
         ["3G", "4G", "5G"] * 9 + ["LTE"],
     ],
@@ -58,3 +62,12 @@ def test_few_labels_with_digits_stay_labels(column, cells):
 
 def test_classes_keep_their_abbreviations(column):
     assert column(["5k", "10k"]).values("x", "category").tolist() == ["5k", "10k"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "stray"),
+    [([*range(30), "1O"], "1O"), ([f"{i}.5" if i % 4 else f"E{i}" for i in range(40)], "E0")],
+)
+def test_a_stray_cell_is_neither_a_unit_nor_a_sign_of_ids(column, cells, stray):
+    with pytest.raises(InputError, match=f"'{stray}' is not a number"):
+        column(cells, header=True).values("x")
