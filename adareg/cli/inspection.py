@@ -3,6 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 from adareg.config import ReadOptions
 from adareg.io.arrays import pixel_peak
 from adareg.io.opening import open_source
@@ -16,6 +18,10 @@ def describe(data: str, options: dict[str, Any]) -> dict[str, Any]:
     if (array := source.array) is not None:
         detail = f"{'pixels' if pixel_peak(array) else 'values'} of shape {array.shape[1:]}"
         missing = int(missing_counts(array).sum())
+        columns.insert(0, {"name": "x", "kind": "number", "missing": missing, "detail": detail})
+    if (matrix := source.matrix) is not None:
+        detail = f"a sparse matrix of {matrix.shape[1]:,} columns and {matrix.nnz:,} entries"
+        missing = int(np.isnan(matrix.data).sum())
         columns.insert(0, {"name": "x", "kind": "number", "missing": missing, "detail": detail})
     table, notes = source.table, [*source.table.notes]
     if isinstance(array, LazyArray):

@@ -82,9 +82,7 @@ def calendar_words(*languages: str) -> dict[str, int]:
         for width in ("wide", "abbreviated")
         for context in ("format", "stand-alone")
     ]
-    words = {
-        name.lower().rstrip("."): 0 for each in styles for name in get_day_names(*each).values()
-    }
-    for style in styles:
-        words |= {name.lower().rstrip("."): at for at, name in get_month_names(*style).items()}
+    named = [(name, 0) for style in styles for name in get_day_names(*style).values()]
+    named += [(name, at) for style in styles for at, name in get_month_names(*style).items()]
+    words = {re.split("[-.]", name.lower())[0]: number for name, number in named}
     return words | {"sept": 9, "mrz": 3, "mär": 3}
