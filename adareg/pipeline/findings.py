@@ -72,6 +72,48 @@ def votes_sentence(metrics: Metrics) -> str:
     return f"{sure} {cause}, so it may be right far less often. Only verified rows can tell."
 
 
+def faults_sentence(metrics: Metrics) -> str:
+    """Those beyond the labels, as far as the run looked for any and found them."""
+    audit = metrics["audit"]
+    leaks = [leak_sentence(split, leak) for split, leak in sorted(audit.get("leaks", {}).items())]
+    others = duplicates_sentence(audit), outliers_sentence(audit), _slices_sentence(audit)
+    return " ".join(filter(None, [*leaks, *others]))
+
+
+def leak_sentence(split: str, leak: Metrics) -> str:
+    if not leak["rows"]:
+        return ""
+    return (
+        f"Found a near-duplicate among the training rows for {leak['rows']:,} of the "
+        f"{leak['of']:,} {split} rows, which flatters a model."
+    )
+
+
+def duplicates_sentence(audit: Metrics) -> str:
+    if not (found := audit.get("duplicates")) or not found["rows"]:
+        return ""
+    groups, conflicts = counted(found["groups"], "group"), found["conflicting_groups"]
+    labels = f"Labels conflict in {conflicts:,} of them." if conflicts else "Their labels agree."
+    return f"Found {groups} of near-duplicates, with {found['rows']:,} rows. {labels}"
+
+
+def outliers_sentence(audit: Metrics) -> str:
+    rows = audit.get("outliers", {}).get("rows")
+    return f"Found {counted(rows, 'outlier')}." if rows else ""
+
+
+def _slices_sentence(audit: Metrics) -> str:
+    if not audit.get("slices"):
+        return ""
+    first, *others = audit["slices"]
+    inside, outside = _percent(first["wrong_share"]), _percent(first["wrong_share_elsewhere"])
+    more = f" The report has {counted(len(others), 'more such slice')}." * bool(others)
+    return (
+        f"Errors gather where {first['where']}: {inside} of those {first['rows']:,} rows look "
+        f"wrong, against {outside} elsewhere.{more}"
+    )
+
+
 def _verified_sentence(audit: Metrics) -> str:
     rows, random, wrong = (audit["verified"][name] for name in ("rows", "random", "wrong"))
     drawn = f", and {random:,} serve as a random sample" * bool(random)

@@ -29,6 +29,8 @@ KINDS = {
 LATER_KINDS = {
     **{"consensus": "label", "confidence": float, "votes": int, "original_label": "label"},
     **{"verified": bool, "priority": float},
+    **{"duplicate_score": float, "duplicate_group": "Int64", "duplicate_conflict": bool},
+    **{"leak": "words", "outlier_score": float, "outlier": bool, "slice": "words"},
 }
 
 
@@ -37,14 +39,17 @@ def read_stored_table(folder: Path, name: str, metrics: dict[str, Any]) -> pd.Da
     table, target = read_table(files.locate(folder, name)), metrics["target"]
     kinds: dict[str, Any] = dict(KINDS[name])  # type: ignore[call-overload]
     if name == files.ROWS and "wrong_share_interval" in metrics["audit"]:  # Else, of format 1.
-        kinds |= {own: LATER_KINDS[role] for role, own in later_columns(table.names).items()}
+        later = later_columns(table.names)
+        kinds |= {later[role]: kind for role, kind in LATER_KINDS.items() if role in later}
 
     def typed(column: str, kind: Any) -> Any:
         if kind == "label":
             as_target = target | {"column": column, "unlabelled": ()}
             return TASKS[metrics["task"]].stored_labels(table, as_target).as_stored(target)
-        return (
-            truths(table, column) if kind is bool else table.values(column, "number").astype(kind)
-        )
+        if kind == "words":
+            return pd.array(table.words(column), "string")
+        if kind is bool:
+            return truths(table, column)
+        return pd.Series(table.values(column, "number")).astype(kind)
 
     return table.cells.assign(**{k: typed(k, kind) for k, kind in kinds.items() if k in table})

@@ -5,7 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from adareg.errors import counted
-from adareg.pipeline.findings import labels_sentence, share_sentence, votes_sentence
+from adareg.pipeline.findings import (
+    faults_sentence,
+    labels_sentence,
+    share_sentence,
+    votes_sentence,
+)
 from adareg.pipeline.store import REPORT
 from adareg.tasks import TASKS
 
@@ -129,7 +134,7 @@ def as_text(metrics: Metrics, folder: Path | None) -> str:
         lines += [*search_table(metrics), "", model_sentence(metrics)]
         lines += filter(None, [comparison_sentence(metrics)])
     if "audit" in metrics:
-        sentences = labels_sentence, share_sentence, votes_sentence
+        sentences = labels_sentence, share_sentence, votes_sentence, faults_sentence
         lines += filter(None, (sentence(metrics) for sentence in sentences))
     if folder:
         lines.append(f"Report: {folder / REPORT}")

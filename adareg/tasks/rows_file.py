@@ -13,6 +13,11 @@ LATER_COLUMNS = (
     ("thorough_flag",),
     ("verified", "priority"),
 )
+# After those, as far as the run made these checks.
+FAULT_COLUMNS = (
+    *("duplicate_score", "duplicate_group", "duplicate_conflict", "leak"),
+    *("outlier_score", "outlier", "slice"),
+)
 
 
 def bookkeeping_columns(table: Table) -> list[str]:
@@ -32,6 +37,9 @@ def later_columns(names: list[str]) -> dict[str, str]:
     stems, found = list(map(stem, names)), dict[str, str]()
     pairs = [at for at in range(len(names)) if tuple(stems[at : at + 2]) == LATER_COLUMNS[-1]]
     end = pairs[-1] + 2 if pairs else 0
+    if pairs:
+        after = zip(stems[end:], names[end:], strict=True)
+        found |= {role: name for role, name in after if role in FAULT_COLUMNS}
     for wanted in reversed(LATER_COLUMNS):
         if tuple(stems[:end][-len(wanted) :]) == wanted:
             end -= len(wanted)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from adareg.pipeline.auditing import AuditedRows
 from adareg.pipeline.prepare import Dataset
@@ -33,14 +34,18 @@ def next_rows(dataset: Dataset, audited: AuditedRows) -> dict[str, Any]:
     return _listing(dataset, audited, priority * is_open, table["suggested"], MOST_NEXT_ROWS)
 
 
+def users_columns(table: pd.DataFrame) -> list[str]:
+    ours = {*ROWS_COLUMNS, *later_columns([*table.columns]).values()}
+    return [name for name in table.columns if name not in ours]
+
+
 def _listing(
     dataset: Dataset, audited: AuditedRows, chances: np.ndarray, guesses: Any, most: int
 ) -> dict[str, Any]:
     rows = np.argsort(-chances, kind="stable")[:most]
     rows = rows[chances[rows] >= MIN_CHANCE]
     top, array = audited.table.iloc[rows], dataset.source.array
-    ours = {*ROWS_COLUMNS, *later_columns([*top.columns]).values()}
-    own = [name for name in top.columns if name not in ours]
+    own = users_columns(top)
     cells = top[own[:MAX_COLUMNS]].astype(object).to_numpy()
     columns = rows, top["label"], np.asarray(guesses, object)[rows], chances[rows], top["flagged"]
     names = "row", "label", "guess", "chance", "flagged", "cells"

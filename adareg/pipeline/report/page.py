@@ -10,6 +10,7 @@ from adareg.pipeline import findings, summary
 from adareg.pipeline.auditing import AuditedRows
 from adareg.pipeline.prepare import Dataset
 from adareg.pipeline.report import charts
+from adareg.pipeline.report.faults import Showcase
 from adareg.pipeline.report.listings import next_rows, suspects
 from adareg.pipeline.run import Run
 from adareg.pipeline.store import ANNOTATORS, CONFUSIONS
@@ -46,6 +47,7 @@ def render(
         cuts=CUTS,
         suspects=audited and suspects(dataset, audited),
         next_rows=audited and next_rows(dataset, audited),
+        faults=audited and "duplicates" in audited.summary and Showcase(dataset, audited),
         annotators=audited and _annotators(audited),
         classes=audited and _classes(dataset, audited),
         held_out_charts=audited and _held_out_charts(dataset, audited),
