@@ -10,17 +10,20 @@ OUTLIER_ABOVE = 4.0
 MIN_ROWS = 50
 POOL_ROWS = 3000  # Every row is compared with so many, which keeps the cost linear.
 NEIGHBOURS = 30
-CORE = 0.95
-WHITENING = 0.25
-LOCALITY = 0.75
-RESOLUTION = 0.05  # Shorter distances are alike, as a share of the whole spread.
-MIN_DEVIATION = 0.02
+CORE = 0.98  # The share of the pool that can be a neighbour.
+WHITENING = 0.25  # From 0 for none to 1 for all.
+RESOLUTION = 0.3  # Much shorter distances are all alike. It is a share of the whole spread.
+MIN_DEVIATION = 0.5  # Over the width. With few columns, even a normal tail is remote from the bulk.
 
 
 def outlier_scores(views: Sequence[np.ndarray]) -> np.ndarray | None:
     """How many deviations each row stands out by, in the view in which it does most."""
     views = [view for view in views if len(view) >= MIN_ROWS and np.ptp(view, axis=0).any()]
-    return np.max([_standardised(_remoteness(view)) for view in views], axis=0) if views else None
+    return (
+        np.max([_standardised(_remoteness(view), view.shape[1]) for view in views], axis=0)
+        if views
+        else None
+    )
 
 
 def _remoteness(points: np.ndarray) -> np.ndarray:
@@ -34,7 +37,7 @@ def _remoteness(points: np.ndarray) -> np.ndarray:
     core = pool[distances <= np.quantile(distances, CORE)]
     found = among(points, np.arange(len(points)), core, count)
     reach = found.distances.mean(axis=1) + RESOLUTION
-    return np.log(reach) - LOCALITY * np.log(reach[found.rows].mean(axis=1))
+    return np.log(reach / reach[found.rows].mean(axis=1))
 
 
 def _whitened(points: np.ndarray, fitted: np.ndarray) -> np.ndarray:
@@ -48,7 +51,7 @@ def _whitened(points: np.ndarray, fitted: np.ndarray) -> np.ndarray:
     return centred @ (axes * scales / np.sqrt(variances @ scales**2)).astype(points.dtype)
 
 
-def _standardised(values: np.ndarray) -> np.ndarray:
+def _standardised(values: np.ndarray, width: int) -> np.ndarray:
     """By the upper side of the bulk, as that is the side on which outliers lie."""
     middle, upper = np.quantile(values, [0.5, 0.9])
-    return (values - middle) / max((upper - middle) / 1.28, MIN_DEVIATION)
+    return (values - middle) / max((upper - middle) / 1.28, MIN_DEVIATION / width)

@@ -75,7 +75,7 @@ def test_suspect_images_are_shown_as_pictures(tmp_path, open_report, shape):
     labels = flip_labels(digits.target, 0.01, 10, seed=0)
     heldout = 0.001 + 0.99 * np.eye(10)[digits.target]
     adareg.audit(digits.data.reshape(-1, *shape), labels, out=tmp_path, heldout=heldout)
-    pictures = open_report(tmp_path).locator(".gallery img")
+    pictures = open_report(tmp_path).locator("#suspects img")
     shown = {int(each.get_attribute("alt").split()[1]) for each in pictures.all()}
     assert shown == set(np.flatnonzero(labels != digits.target))
     assert pictures.first.evaluate("image => image.naturalWidth") == 8

@@ -1,15 +1,16 @@
-"""Describes examples by numbers. A view depends on the data alone, and not on a model or labels."""
+"""Describes each kind of example by numbers, without its label and without training."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from adareg.domains.arrays import ArrayEncoder, array_of
+from adareg.domains.arrays import array_of
 from adareg.faults.neighbours import sample
-from adareg.faults.views.base import Views, sketched
+from adareg.faults.views.base import Views
 from adareg.faults.views.graphs import graph_views
 from adareg.faults.views.images import image_views
-from adareg.faults.views.tables import MAX_WIDTH, Column, read_column, table_views
+from adareg.faults.views.tables import Column, read_column, table_views
+from adareg.faults.views.vectors import sparse_views, vector_views
 from adareg.io import Source
 from adareg.io.arrays import pixel_peak
 from adareg.io.pictures import Scale, image_scale
@@ -18,8 +19,23 @@ from adareg.io.streaming import Array, blocks
 MOST_COLUMNS = 64  # An array that is no wider counts as a table.
 
 
-def views_of(sources: Sequence[Source], columns: Sequence[str], are_texts: bool = False) -> Views:
-    """Of the sources' rows in turn. The first is the training data, which has these `columns`."""
+def views_of(
+    sources: Sequence[Source],
+    columns: Sequence[str] = (),
+    are_texts: bool = False,
+    features: np.ndarray | None = None,
+) -> Views:
+    """Duplicates are sought among all the sources' rows in turn, and outliers among the first's.
+
+    `columns` are those that hold features, and `features` an encoder's, of the first source.
+    """
+    views = _of_data(sources, columns, are_texts)
+    own = [view[: len(sources[0].table)] for view in views.for_outliers]
+    learnt = [] if features is None else vector_views([features]).for_outliers
+    return views._replace(for_outliers=[*own, *learnt])
+
+
+def _of_data(sources: Sequence[Source], columns: Sequence[str], are_texts: bool) -> Views:
     first = sources[0]
     if columns:
         unnamed = [str(at) for at in range(len(columns))] * are_texts  # As in a list of pairs.
@@ -29,21 +45,11 @@ def views_of(sources: Sequence[Source], columns: Sequence[str], are_texts: bool 
     if first.graphs is not None:
         return graph_views([each.graphs for each in sources if each.graphs])
     arrays = [array_of(each) for each in sources]
-    if first.matrix is not None:
-        own = (
-            [each.matrix] if each.matrix is not None else blocks(array)
-            for each, array in zip(sources, arrays, strict=True)
-        )
-        return _of_vectors(
-            np.concatenate([sketched(part, MAX_WIDTH) for parts in own for part in parts])
-        )
+    if all(each.matrix is not None for each in sources):
+        return sparse_views(each.matrix for each in sources)
     if scale := pixel_scale(first):
         return image_views(_pictures(arrays, scale))
-    if narrow := array_columns(arrays):
-        return table_views(narrow)
-    scaler = ArrayEncoder.fit(arrays[0], np.sort(sample(len(arrays[0]))))
-    parts = (scaler.transform(block, first.name) for each in arrays for block in blocks(each))
-    return _of_vectors(np.concatenate([sketched(part["numbers"], MAX_WIDTH) for part in parts]))
+    return table_views(narrow) if (narrow := array_columns(arrays)) else vector_views(arrays)
 
 
 def pixel_scale(source: Source) -> Scale | None:
@@ -61,10 +67,6 @@ def array_columns(arrays: Sequence[Array]) -> list[Column]:
     parts = [block.reshape(len(block), -1) for each in arrays for block in blocks(each)]
     whole = np.concatenate(parts, dtype=float)
     return [Column(f"column {at}", "number", values) for at, values in enumerate(whole.T)]
-
-
-def _of_vectors(vectors: np.ndarray) -> Views:
-    return Views([sketched(vectors)], [vectors], vectors.any(axis=1))
 
 
 def _pictures(arrays: Sequence[Array], usual: Scale) -> Iterator[np.ndarray]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-SKETCH_WIDTH = 128
+SKETCH_WIDTH, MAX_WIDTH = 128, 512
 
 
 class Views(NamedTuple):

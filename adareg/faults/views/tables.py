@@ -8,11 +8,10 @@ import pandas as pd
 
 from adareg.domains.tables.scaling import Scale
 from adareg.domains.tables.vocabulary import Categories
-from adareg.faults.views.base import Views, sketched
+from adareg.faults.views.base import MAX_WIDTH, Views, sketched
 from adareg.faults.views.texts import describe_texts
 from adareg.io import Table, find_column
 
-MAX_WIDTH = 512
 TEXT_IN_COLUMNS = 8  # A text says as much as so many other columns.
 COLUMNS_COMPARED = range(
     5, 100

@@ -30,7 +30,7 @@ def with_faults(job: Job, audited: AuditedRows) -> AuditedRows:
     if not job.checks_faults:
         return audited
     dataset, count = job.dataset.by_row(), len(audited.table)
-    views = data_views(job)
+    views = _views(job)
     scores, groups = faults.find_duplicates(views)
     found = [
         _duplicates(dataset, scores[:count], groups[:count]),
@@ -47,16 +47,12 @@ def with_faults(job: Job, audited: AuditedRows) -> AuditedRows:
     )
 
 
-def data_views(job: Job) -> faults.Views:
-    """Duplicates are sought among the test rows too. Outliers also in any encoder's features."""
-    dataset, count = job.dataset, len(job.dataset.source.table)
-    parts = [(dataset.source, dataset.examples.inputs)]
-    parts += [(job.test.source, job.test.inputs)] if job.test else []
+def _views(job: Job) -> faults.Views:
+    dataset, inputs = job.dataset, job.dataset.examples.inputs
+    parts = [(dataset.source, inputs), *([(job.test.source, job.test.inputs)] if job.test else [])]
     sources = [source if dataset.columns else _as_one_array(source, own) for source, own in parts]
-    views = faults.views_of(sources, dataset.columns, dataset.family.reads_text)
-    learnt = dataset.domain.dense_features(parts[0][1]) if dataset.domain.weights else None
-    own = [view[:count] for view in views.for_outliers]
-    return views._replace(for_outliers=own if learnt is None else [*own, learnt])
+    features = dataset.domain.encoder_features(inputs)
+    return faults.views_of(sources, dataset.columns, dataset.family.reads_text, features)
 
 
 def _as_one_array(source: Source, inputs: Any) -> Source:
