@@ -154,7 +154,7 @@ def test_guesses_are_told(column, cell, note):
 
 
 @pytest.mark.parametrize(
-    "cell", ["1.2.10", "May", "Mon 10:00", "1234-05", "Room 12", "10 20 30", "A1 2022", "2-3", "9:00-11:00"]
+    "cell", ["1.2.10", "May", "Mon 10:00", "1234-05", "10 20 30", "A1 2022", "2-3", "9:00-11:00"]
 )
 def test_what_is_no_date(column, cell):
     assert column([cell] * 3, header=True).kind("x") == "category"

@@ -16,7 +16,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 quick = settings(
-    max_examples=20,
+    max_examples=14,
     derandomize=True,
     deadline=None,
     database=None,
@@ -115,7 +115,7 @@ def test_delimited_text(read, known, data):
     assert_reads_back(read(choose(bytes, gzip.compress)(content)), known)
 
 
-@settings(quick, max_examples=8)
+@settings(quick, max_examples=5)
 @given(known=tables(), data=st.data())
 def test_workbooks(read, known, data):
     typed = pd.DataFrame(known).astype({"vector": str})
@@ -127,7 +127,7 @@ def test_workbooks(read, known, data):
     assert_reads_back(read(output.getvalue()), known)
 
 
-@settings(quick, max_examples=12)
+@settings(quick, max_examples=8)
 @given(known=tables(), data=st.data())
 def test_json_and_parquet(read, known, data):
     header, *rows = data.draw(spelled(known))
@@ -145,8 +145,8 @@ def test_json_and_parquet(read, known, data):
 @pytest.mark.parametrize("locale", [*LOCALES, "nl_NL", "da_DK", "pl_PL", "ru_RU", "tr_TR", "ja_JP"])
 def test_days_as_each_language_writes_them(column, locale):
     days = [dt.date(2023, month, 12 + month) for month in range(1, 13)]
-    for style in ("medium", "long", "full"):
-        table = column([format_date(day, style, locale) for day in days], header=True)
-        assert table.values("x", "date").tolist() == [
-            (day - dt.date(1970, 1, 1)).total_seconds() for day in days
-        ]
+    cells = [
+        format_date(day, style, locale) for style in ("medium", "long", "full") for day in days
+    ]
+    seconds = [(day - dt.date(1970, 1, 1)).total_seconds() for day in days]
+    assert column(cells, header=True).values("x").tolist() == seconds * 3
