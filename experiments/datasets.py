@@ -13,6 +13,7 @@ from adareg.config import ReadOptions
 from adareg.errors import InputError
 from adareg.io.formats.named import DATA_VARIABLE
 from adareg.io.formats.pickles import numbers, unpickle
+from adareg.io.lists import words_of
 from adareg.io.opening import open_source
 
 
@@ -82,6 +83,20 @@ def load_sst2(split: str) -> pd.DataFrame:
     """SST-2 (Socher et al., 2013): the columns `sentence` and `label` of "train" or "dev"."""
     table = open_source(f"{public_data('glue/SST-2')}@{split}", ReadOptions()).table
     return table.cells[["sentence", "label"]].astype({"label": int})
+
+
+def load_goemotions(split: str, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first `count` comments (Demszky et al., 2020), and which of 28 emotions each has."""
+    path = public_data(f"goemotions/{split}.tsv.gz")
+    rows = pd.read_csv(path, sep="\t", header=None, dtype=str, keep_default_na=False, nrows=count)
+    emotions = rows[1].str.get_dummies(",").reindex(columns=map(str, range(28)), fill_value=0)
+    return rows[0].to_numpy(object), emotions.to_numpy(bool)
+
+
+def load_wnut(name: str) -> pd.DataFrame:
+    """A file of WNUT 17 (Derczynski et al., 2017), as lists of `tokens` and `tags`."""
+    table = open_source(public_data(f"wnut17/{name}"), ReadOptions()).table
+    return table.cells.map(words_of)
 
 
 def load_wines() -> pd.DataFrame:

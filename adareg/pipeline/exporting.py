@@ -17,6 +17,7 @@ from adareg.errors import DataWarning, InputError, counted
 from adareg.files import atomic_path
 from adareg.io import Source, write_csv
 from adareg.io.arrays import read_npz
+from adareg.io.formats import conll
 from adareg.io.opening import open_source
 from adareg.io.sparse import matrix_parts
 from adareg.io.streaming import Array, blocks
@@ -24,6 +25,8 @@ from adareg.pipeline import store as files
 from adareg.pipeline.labelling.corrections import read_corrections, stored_labels
 from adareg.pipeline.labelling.matching import truths
 from adareg.tasks.classes import LABEL_TYPES
+from adareg.tasks.lists import objects
+from adareg.tasks.multilabel.labels import LabelSets, with_joined_column, with_split_column
 
 
 def export(
@@ -32,14 +35,17 @@ def export(
     """Returns how many rows were written, left out and corrected. A corrected row is kept."""
     manifest = files.read_manifest(folder)
     metrics = files.read_json(files.locate(folder, files.METRICS))
-    source = open_source(data, ReadOptions(**manifest["read"]))
-    table, target = source.table, metrics["target"]
+    opened, target = open_source(data, ReadOptions(**manifest["read"])), metrics["target"]
+    source = with_joined_column(opened, target["column"])
+    table = source.table
     # Graphs and folders of images are exported as the list of those to keep, with their labels.
     as_table = (source.array is None and source.matrix is None) or "file" in table
     as_table |= table.layout["format"] == "tfds" and out.suffix.lower() == ".csv"
-    suffix = ".csv" if as_table else ".npz"
-    if out.suffix.lower() != suffix:
-        raise InputError(f"{data} is exported as {suffix}. Give an --out that ends so.")
+    suffixes = [".csv" if as_table else ".npz", *[".conll"] * ("tokens" in target)]
+    if out.suffix.lower() not in suffixes:
+        raise InputError(
+            f"{data} is exported as {' or '.join(suffixes)}. Give an --out that ends so."
+        )
     ids = tuple(manifest["settings"]["id"])
     if len(table) != metrics["rows"]["all"] and not ids:
         raise InputError(
@@ -76,8 +82,18 @@ def export(
     out.parent.mkdir(parents=True, exist_ok=True)
     if as_table:
         cells = table.cells.assign(**{column: None} if is_voted else {}).astype({column: object})
-        cells.loc[changed, column] = labels.as_cells(changed)
-        write_csv(out, cells[keep], separator=";" if table.layout.get("separator") == ";" else ",")
+        cells.loc[changed, column] = objects(labels.as_cells(changed))
+        if source is not opened:
+            cells = with_split_column(cells, column, opened.table.cells, changed)
+        if out.suffix.lower() == ".conll":
+            columns = (
+                table.names if table.layout["format"] == "conll" else [target["tokens"], column]
+            )
+            conll.write(out, cells.loc[keep & ~pd.isna(values), columns])
+        else:
+            write_csv(out, cells[keep], ";" if table.layout.get("separator") == ";" else ",")
+    elif isinstance(labels, LabelSets):
+        _write_npz(out, _with_sets(dict(_arrays(source, data, column)), labels, changed), keep)
     else:
         arrays: dict[str, Any] = dict(_arrays(source, data, column))
         column = column if column in arrays else "y"
@@ -90,6 +106,19 @@ def export(
         arrays[column] = np.reshape(written, arrays[column].shape)
         _write_npz(out, arrays, keep)
     return int(keep.sum()), int((~keep).sum()), int(np.sum(keep[found.rows] & found.edited))
+
+
+def _with_sets(arrays: dict[str, Any], labels: LabelSets, changed: np.ndarray) -> dict[str, Any]:
+    """Beside arrays, sets are a matrix `y` whose columns' numbers are the labels."""
+    matrix = arrays["y"] = np.array(arrays["y"])
+    numbers = np.arange(matrix.shape[-1]).astype(str)
+    if matrix.ndim != 2:
+        raise InputError(f"{labels.table.name} has no matrix y. Export its labels from rows.csv.")
+    for row in np.flatnonzero(changed):
+        if unknown := set(names := labels.split(labels.values[row])) - set(numbers):
+            raise InputError(f"Row {row}: y has no column {min(unknown)}. Mend its label.")
+        matrix[row] = np.isin(numbers, names)
+    return arrays
 
 
 def _arrays(source: Source, data: str, column: str) -> Mapping[str, Array]:

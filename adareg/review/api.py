@@ -58,8 +58,13 @@ class Review:
         return pd.DataFrame(dict(zip(names, columns, strict=True)))
 
     def answer(self, labels: Mapping[int, Any]) -> None:
-        """Gives these rows' true labels. A row's own label keeps it, and None drops the row."""
-        answers = [(r, log.DROP if pd.isna(v) else log.CHANGE, v) for r, v in labels.items()]
+        """Gives these rows' true labels. A row's own label keeps it, and None drops the row.
+
+        With several labels a row, or with tags, give a list or a text as in rows.csv.
+        """
+        answers = [
+            (r, log.DROP if pd.isna(v) is True else log.CHANGE, v) for r, v in labels.items()
+        ]
         self._session.answer(PYTHON, answers)
 
     def skip(self, *rows: int) -> None:
@@ -78,5 +83,6 @@ class Review:
 
     def _typed(self, labels: np.ndarray) -> np.ndarray:
         """As the user's own labels are, such as integers."""
-        about = self._session.material.run.metrics["target"].get("classes")
+        material = self._session.material
+        about = material.classes and material.run.metrics["target"]["classes"]
         return Classes(**about).values[Classes(**about).encode(labels)] if about else labels

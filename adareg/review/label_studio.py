@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from adareg.errors import InputError
 from adareg.files import write_bytes, write_json
 from adareg.io.tables.spelling import cell_text
 from adareg.review.session import Session
@@ -15,6 +16,8 @@ CONTROL, OBJECT = "label", "example"  # Its export then serves as --verified, as
 
 def write_tasks(session: Session, path: Path, count: int) -> int:
     """Also writes the labeling configuration, beside them as `.xml`. Returns how many they are."""
+    if session.material.parts:
+        raise InputError("--label-studio is for one label a row. Leave it out, and use the page.")
     views, material, queue = Views(session), session.material, session.queue
     is_open = queue.unanswered(session.log.answers)
     rows = [row for row in (-queue.chances).argsort(kind="stable").tolist() if is_open[row]][:count]

@@ -12,12 +12,14 @@ from scipy.special import softmax
 from adareg.config import ColumnOptions, ReadOptions
 from adareg.errors import InputError
 from adareg.io import Source
-from adareg.io.opening import open_source
 from adareg.pipeline import store as files
+from adareg.pipeline.labelling import matching
 from adareg.pipeline.labelling.corrections import read_edits, source_fingerprint, stored_labels
+from adareg.pipeline.labelling.targets import open_labelled
 from adareg.pipeline.run import Run
 from adareg.pipeline.saving import load
 from adareg.review.features import features_of
+from adareg.review.parts import PARTS, Parts
 from adareg.tasks import TASKS, Labels
 from adareg.tasks.rows_file import bookkeeping_columns
 
@@ -28,13 +30,14 @@ class Material:
     folder: Path
     source: Source
     labels: Labels  # As in rows.csv.
-    classes: list[str] | None  # None for quantities.
+    classes: list[str] | None  # None for quantities, and for labels that have `parts`.
     predicted: np.ndarray  # Held out: each class's probability, or a value. NaN for none.
     scores: np.ndarray
     is_settled: np.ndarray  # Verified, or corrected in rows.csv, before this review.
     was_wrong: np.ndarray  # Those of them whose label is no longer the data's.
     given: np.ndarray  # The data's own labels.
     votes: pd.DataFrame  # `row`, `annotator` and `label`, sorted by row.
+    parts: Parts | None
 
     @classmethod
     def open(cls, run: Run | str | os.PathLike[str], data: Any, target: Any) -> Self:
@@ -48,28 +51,31 @@ class Material:
             )
         if not TASKS[run.metrics["task"]].takes_votes:
             raise InputError(
-                f"A review is for classes and quantities, not {run.metrics['task']}. "
+                f"A review is not for {run.metrics['task']}. "
                 f"Mend the rows that {files.ROWS} flags in the data itself."
             )
         source = _checked_source(run, folder, data, target)
         given = stored_labels(source.table, run.metrics)
-        options = ColumnOptions(id=tuple(run._plan["settings"]["id"]))
+        options = ColumnOptions(
+            id=run._plan["settings"]["id"], text=run.metrics["target"].get("tokens", ())
+        )
         edits = read_edits(files.locate(folder, files.ROWS), source, given, options)
 
         count, rows, lines = len(source.table), edits.rows, edits.labels.table
         values, scores, is_settled = given.values.copy(), np.zeros(count), np.zeros(count, bool)
         values[rows], is_settled[rows] = edits.labels.values, edits.edited | edits.confirmed
-        scores[rows] = np.nan_to_num(lines.values("score", "number")[edits.lines])
-        labels = replace(given, values=values)
+        scores[rows] = np.nan_to_num(matching.scores(lines)[edits.lines])
+        labels = replace(given, values=values).beside(source, options)
         is_changed = labels.differ_from(given.values) & ~pd.isna(given.values)
+        known = scores, is_settled, is_settled & is_changed, given.values, _votes(run)
+        if kind := PARTS.get(run.metrics["task"]):
+            return cls(run, folder, source, labels, None, scores, *known, kind(run, labels))
         classes = run.metrics["target"].get("classes", {}).get("labels")
         outputs = run.heldout.predictions
         outputs = softmax(outputs, axis=1) if classes else outputs.reshape(-1)
         predicted = np.full((count, *outputs.shape[1:]), np.nan, outputs.dtype)
         predicted[run.heldout.ids] = outputs
-        scores = scores / 100 if (scores > 1).any() else scores  # A spreadsheet's percentages.
-        known = scores, is_settled, is_settled & is_changed, given.values, _votes(run)
-        return cls(run, folder, source, labels, classes, predicted, *known)
+        return cls(run, folder, source, labels, classes, predicted, *known, None)
 
     @property
     def columns(self) -> list[str]:
@@ -87,10 +93,11 @@ class Material:
 
 def _checked_source(run: Run, folder: Path, data: Any, target: Any) -> Source:
     name, column = run.metrics["data"], run.metrics["target"]["column"]
-    target = None if isinstance(target, str | int) else target
-    options = ReadOptions(**run._plan["read"])
+    options = ColumnOptions(column if target is None else target, run.metrics["task"])
     try:
-        source = open_source(name if data is None else data, options, target)
+        source = open_labelled(
+            name if data is None else data, ReadOptions(**run._plan["read"]), options
+        )[0]
     except InputError as error:
         if data is not None:
             raise

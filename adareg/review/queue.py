@@ -22,7 +22,11 @@ class Queue:
         labels, predicted = material.labels.values, np.nan_to_num(material.predicted)
         self.is_reviewable = ~pd.isna(labels) & ~material.is_settled
         codes = np.maximum(self._codes(np.where(material.was_wrong, material.given, labels)), 0)
-        if material.classes:
+        size = len(material.classes) if material.classes else len(QUANTILES) + 1
+        if material.parts:  # Rows that are doubted for the same reason then count as one class.
+            codes, support = material.parts.codes, 1 - material.scores
+            rivals, size = np.zeros_like(codes), codes.max() + 1
+        elif material.classes:
             support, others = predicted[np.arange(len(codes)), codes], predicted.copy()
             others[np.arange(len(codes)), codes] = -1
             rivals = others.argmax(axis=1)
@@ -32,7 +36,6 @@ class Queue:
             rivals = self._codes(predicted)
         # A settled row's own score was set to 0 afterwards, so its held-out doubt stands in.
         scores = np.where(material.is_settled, 1 - support, material.scores)
-        size = len(material.classes) if material.classes else len(QUANTILES) + 1
         self.ranker = Ranker.of(scores, support, codes, rivals, features, size)
         self.learnt = self.ranked(())
 
@@ -47,6 +50,8 @@ class Queue:
         return chances / chances.sum(axis=1, keepdims=True)
 
     def suggestions(self, rows: np.ndarray) -> np.ndarray:
+        if parts := self.material.parts:
+            return np.array([*map(parts.alternative, rows)], object)
         if not self.material.classes:
             return self.material.predicted[rows]
         parts = np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1)
@@ -56,7 +61,8 @@ class Queue:
     def ranked(self, answers: Collection[Answer]) -> Learnt:
         """What these answers teach. It changes nothing, so it can run in any thread."""
         material, given = self.material, [each for each in answers if each.action != SKIP]
-        earlier = np.flatnonzero(material.is_settled)
+        # A row whose score has been set to 0 cannot show how far the scores hold.
+        earlier = np.flatnonzero(material.is_settled & (self.ranker.scores > 0))
         truths = [*material.labels.values[earlier]]
         truths += [None if each.action == DROP else each.label for each in given]
         lessons = Lessons(
@@ -95,6 +101,8 @@ class Queue:
         return taken
 
     def _codes(self, labels: np.ndarray) -> np.ndarray:
+        if self.material.parts:
+            return np.full(len(labels), -1)
         if self.material.classes:
             return Classes(self.material.classes, "text").encode(labels).astype(int)
         values, edges = labels.astype(float), np.nanquantile(self.material.labels.values, QUANTILES)

@@ -140,11 +140,13 @@ class Session:
             raise InputError(f"There is no action {action!r}. Choose from {listed(log.ACTIONS)}.")
         if action not in (log.KEEP, log.CHANGE):
             return Answer(int(row), action)
-        own = labels[row] if self.material.classes else float(labels[row])
-        label = own if action == log.KEEP else self._parsed(label)
+        own = labels[row] if labels.dtype == object else float(labels[row])
+        label = own if action == log.KEEP else self._parsed(row, label)
         return Answer(int(row), log.KEEP if label == own else log.CHANGE, label)
 
-    def _parsed(self, label: Any) -> str | float:
+    def _parsed(self, row: Any, label: Any) -> str | float:
+        if self.material.parts:
+            return self.material.parts.parsed(row, label)
         text, classes = tidy_text(cell_text(label)), self.material.classes
         if classes:
             alike = (each for each in classes if tidy_text(each).casefold() == text.casefold())

@@ -38,6 +38,8 @@ class Views:
             "folder": str(material.folder),
             "target": material.labels.column,
             "classes": material.classes,
+            "parts": material.parts
+            and {"kind": material.parts.kind, "names": material.parts.names},
             "annotators": sorted(map(cell_text, material.votes["annotator"].unique())),
             "confusions": [pair for pair, _ in confusions.most_common(MAX_CONFUSIONS)],
             "hasImages": self.images is not None,
@@ -78,7 +80,8 @@ class Views:
             "cells": [[name, cell_text(cells[row])] for name, cells in self.cells.items()]
             or self._values(row),
             "likely": self._likely(row),
-            "votes": [[cell_text(who), cell_text(label)] for who, label in votes],
+            "parts": self.material.parts and self.material.parts.listed(row),
+            "votes": [[cell_text(who), self._shown(row, label)] for who, label in votes],
             "neighbours": list(map(self._brief, self._neighbours(row))),
         }
 
@@ -92,14 +95,19 @@ class Views:
         # A long text speaks for itself, where short cells need their names.
         parts = [text if len(text) > 40 else f"{name}: {text}" for name, text in pairs if text]
         preview = " · ".join(sorted(parts, key=lambda text: len(text) <= 40))
+        suggested = suggested if isinstance(suggested, str) else f"{suggested:.6g}"
         return {
             "row": row,
-            "label": cell_text(self.material.labels.values[row]),
-            "suggested": suggested if self.material.classes else f"{suggested:.6g}",
+            "label": self._shown(row, self.material.labels.values[row]),
+            "suggested": self._shown(row, suggested),
+            "accepted": suggested,
             "score": float(self.queue.chances[row]),
             "preview": preview[:MAX_PREVIEW] + "…" * (len(preview) > MAX_PREVIEW),
-            "answer": answer and {"action": answer.action, "label": cell_text(answer.label)},
+            "answer": answer and {"action": answer.action, "label": self._shown(row, answer.label)},
         }
+
+    def _shown(self, row: int, label: Any) -> str:
+        return cell_text(self.material.labels.readable(row, label))
 
     def _values(self, row: int) -> list[Any]:
         """Of an array that holds no images."""

@@ -141,6 +141,10 @@ class Labels:
         numbers = self.values[rows].tolist()
         return [repr(number).removesuffix(".0").replace(".", decimal) for number in numbers]
 
+    def readable(self, row: int, label: Any) -> Any:
+        """A label of this row, in the form that a reader takes in best."""
+        return label
+
     def as_stored(self, target: Mapping[str, Any]) -> Any:
         """With the types that they had in the run whose metrics.json has this `target`."""
         return self.values

@@ -18,7 +18,7 @@ BENCHMARKS = OF_SPEED | {
     "noise": "`auto` against robust losses and cleanlab, which it needs installed.",
     "annotations": "Verified rows, votes and the share's interval. Needs the `peers` extra.",
     "review": "Wrong labels found by a review, against fixed rankings. Needs the `peers` extra.",
-    "tasks": "Label sets, tags, duplicates and outliers, against cleanlab. Needs the `peers` extra.",
+    "tasks": "Label sets, tags, duplicates and outliers, against the `peers` extra's cleanlab.",
     "wordreg": "WordReg against an equally tuned R-Drop, on clean data of six kinds.",
 }
 USUAL = ("masks", *OF_SPEED)

@@ -14,10 +14,12 @@ from adareg.io import Source, Table, read_table
 from adareg.io.streaming import fingerprint_of
 from adareg.pipeline.labelling import matching
 from adareg.pipeline.labelling.answers import ANSWERS, SKIP, Answer, AnswerLog
-from adareg.pipeline.store import MANIFEST, ROWS, locate, read_manifest
+from adareg.pipeline.labelling.token_edits import token_edits
+from adareg.pipeline.store import MANIFEST, ROWS, TOKENS, locate, read_manifest
 from adareg.tasks import TASKS, Labels
 from adareg.tasks.base import FLAG_ABOVE
 from adareg.tasks.rows_file import ROWS_COLUMNS, added_columns, own_columns
+from adareg.tasks.tags.labels import TagLabels
 
 MAX_CHANGED = 0.8  # If more labels have changed since the run, it had another target.
 
@@ -48,6 +50,7 @@ def stored_labels(table: Table, metrics: Mapping[str, Any]) -> Labels:
 
 
 def rows_file(path: Path) -> Path:
+    path = path.parent if path.name == TOKENS else path
     return locate(path, ROWS) if path.is_dir() else path
 
 
@@ -60,7 +63,8 @@ def read_corrections(
     if path.name != ROWS or not (path.parent / ANSWERS).exists():
         return edits
     log = AnswerLog(path.parent, read_manifest(path.parent)["source"])
-    return _with_answers(edits, {r: a for r, a in log.answers.items() if a.action != SKIP})
+    answers = {row: each for row, each in log.answers.items() if each.action != SKIP}
+    return _with_answers(edits, answers, "the review")
 
 
 def read_edits(path: Path, source: Source, labels: Labels, options: ColumnOptions) -> Corrections:
@@ -85,7 +89,15 @@ def read_edits(path: Path, source: Source, labels: Labels, options: ColumnOption
             "Give the file and the target that the run was made from, unchanged. For data that "
             "changes between runs, name a column of ids with --id in both."
         )
-    return corrections_in(table, data, rows, labels, options.keep_spellings)
+    edits = corrections_in(table, data, rows, labels, options.keep_spellings)
+    if (
+        path.name != ROWS
+        or not isinstance(labels, TagLabels)
+        or not path.with_name(TOKENS).exists()
+    ):
+        return edits
+    edits = _with_answers(edits, token_edits(path.with_name(TOKENS)), TOKENS)
+    return edits._replace(labels=edits.labels.spelled_like(labels, options.keep_spellings))
 
 
 def corrections_in(
@@ -102,8 +114,7 @@ def corrections_in(
 
     confirmed = np.zeros(len(table), bool)
     if "flagged" in table and "score" in table:
-        scores = table.values("score", "number")
-        scores = scores / 100 if (scores > 1).any() else scores  # A spreadsheet shows percentages.
+        scores = matching.scores(table)
         is_cleared = (
             pd.Series(table.words("flagged")).fillna("false").str.lower().isin(matching.FALSE_WORDS)
         )
@@ -117,14 +128,14 @@ def corrections_in(
     return Corrections(np.flatnonzero(kept), rows[kept], labels, edited[kept], confirmed[kept])
 
 
-def _with_answers(edits: Corrections, answers: Mapping[int, Answer]) -> Corrections:
+def _with_answers(edits: Corrections, answers: Mapping[int, Answer], where: str) -> Corrections:
     """Answers name the run's own rows, which the data may have elsewhere by now."""
     table, before = edits.labels.table, edits.labels.values
     run_rows = table.values("row", "number")
     for row in answers.keys() - set(run_rows.tolist()):
         raise InputError(
-            f"{table.name} has no line for row {row}, which the review answered. "
-            "Put the line back, or reopen the row in the review."
+            f"{table.name} has no line for row {row}, which {where} answered. "
+            f"Put the line back, or take the answer back in {where}."
         )
     values, edited, confirmed = before.copy(), edits.edited.copy(), edits.confirmed.copy()
     is_answered = np.isin(run_rows[edits.lines], [*answers])
@@ -137,9 +148,10 @@ def _with_answers(edits: Corrections, answers: Mapping[int, Answer]) -> Correcti
         at = clashes.argmax()
         raise InputError(
             f"{table.name}, {table.place(edits.lines[at])}: the label is {shown(before[at])} here, "
-            f"but {shown(values[at])} in the review. Change one of the two."
+            f"but {shown(values[at])} in {where}. Change one of the two."
         )
-    return edits._replace(labels=labels, edited=edited, confirmed=confirmed, answered=is_answered)
+    answered = edits.answered | is_answered
+    return edits._replace(labels=labels, edited=edited, confirmed=confirmed, answered=answered)
 
 
 def _rows_by_id(table: Table, data: Table, ids: dict[str, str]) -> np.ndarray:

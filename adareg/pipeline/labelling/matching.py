@@ -122,6 +122,12 @@ def truths(table: Table, name: str) -> np.ndarray:
     return words.isin(TRUE_WORDS).to_numpy()
 
 
+def scores(table: Table) -> np.ndarray:
+    """A spreadsheet may have saved them as percentages."""
+    values = table.values("score", "number")
+    return values / 100 if (values > 1).any() else values
+
+
 def has_same_cells(table: Table, data: Table, rows: np.ndarray, ours: Collection[str]) -> bool:
     """Spreadsheets rewrite dates and long numbers, so only most columns need agree."""
     shared = [name for name in data.names if name in table and name not in ours]

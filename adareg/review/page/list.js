@@ -45,7 +45,7 @@ export function listView(about, act) {
   const send = (action, done) =>
     act(async () => {
       const ticks = boxes();
-      const answers = rows.filter((_, at) => ticks[at].checked).map((row) => [row.row, action, row.suggested]);
+      const answers = rows.filter((_, at) => ticks[at].checked).map((row) => [row.row, action, row.accepted]);
       if (!answers.length) return "Select some rows first.";
       await call("answer", { answers });
       await refresh();

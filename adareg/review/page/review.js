@@ -45,7 +45,8 @@ $("switch").onclick = () =>
 
 addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("select, input:not([type=checkbox])");
-  if (isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  const isClicking = event.key === "Enter" && event.target.matches("button");
+  if (isTyping || isClicking || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   const key = event.key.toLowerCase();
   const shared = { u: $("undo"), l: $("switch") }[key];
   const action = shared ? () => shared.click() : view.press(key);

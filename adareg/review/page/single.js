@@ -1,5 +1,6 @@
 // One row at a time.
 
+import { partsForm } from "./parts.js";
 import { $, call, element, percent, summary } from "./shared.js";
 
 const MAX_MATCHES = 8;
@@ -13,12 +14,22 @@ export function singleView(about, act) {
       if (!row) return "";
       const answered = row;
       show(await call("answer", { answers: [[row.row, action, label]] }));
-      const done = action === "change" && label !== answered.label ? `changed to ${label}` : null;
+      const done = action === "change" && label !== answered.label ? (about.parts ? "saved" : `changed to ${label}`) : null;
       return `Row ${answered.row}: ${done ?? { drop: "dropped", skip: "skipped" }[action] ?? "kept"}.`;
     });
 
+  const parts = about.parts && partsForm(about, (label) => send("change", label));
+  const names = about.classes ?? about.parts?.names;
+
+  // A name joins a set of labels, where a class takes the label's place.
+  function choose(label) {
+    if (!parts) return send("change", label);
+    if (names.includes(label)) parts.add(label);
+    leaveField();
+  }
+
   const choice = (label, ...children) =>
-    element("button", { type: "button", onclick: () => send("change", label) }, ...children);
+    element("button", { type: "button", onclick: () => choose(label) }, ...children);
   const pairs = (list) =>
     list.map(([name, text]) =>
       element("div", { className: text.length > 60 ? "long" : "" }, element("dt", {}, name), element("dd", { dir: "auto" }, text)),
@@ -34,13 +45,14 @@ export function singleView(about, act) {
     $("image").hidden = !about.hasImages;
     if (about.hasImages) $("image").src = `/image/${row.row}`;
     $("cells").replaceChildren(...pairs(row.cells));
+    parts?.show(row);
     $("label").textContent = row.label;
     $("accept").querySelector("bdi").textContent = row.suggested;
     $("likely").replaceChildren(
       ...row.likely.map(([label, chance], index) => {
-        const parts = [element("kbd", {}, areDigits ? label : index + 1), element("bdi", {}, label)];
-        if (label === row.label) parts.push(element("span", { className: "quiet" }, "as it is"));
-        const button = choice(label, ...parts, element("span", { className: "chance" }, percent(chance)));
+        const words = [element("kbd", {}, areDigits ? label : index + 1), element("bdi", {}, label)];
+        if (label === row.label) words.push(element("span", { className: "quiet" }, "as it is"));
+        const button = choice(label, ...words, element("span", { className: "chance" }, percent(chance)));
         button.style.setProperty("--chance", `${100 * chance}%`);
         return button;
       }),
@@ -61,28 +73,29 @@ export function singleView(about, act) {
   // An exact match comes first, then classes that start with the text, then those that hold it.
   function matches() {
     const typed = $("typed").value.trim();
-    if (!typed || !about.classes) return [];
+    if (!typed || !names) return [];
     const place = (label) => (label === typed ? -1 : label.toLowerCase().indexOf(typed.toLowerCase()));
-    const found = about.classes.filter((label) => label.toLowerCase().includes(typed.toLowerCase()));
+    const found = names.filter((label) => label.toLowerCase().includes(typed.toLowerCase()));
     return found.sort((a, b) => place(a) - place(b) || a.length - b.length).slice(0, MAX_MATCHES);
   }
 
-  Object.assign($("typed"), about.classes ? { type: "search", placeholder: "Search the classes" } : { type: "number", step: "any", placeholder: "The true value" });
+  Object.assign($("typed"), names ? { type: "search", placeholder: "Search the classes" } : { type: "number", step: "any", placeholder: "The true value" });
   $("typed").oninput = () => $("matches").replaceChildren(...matches().map((label) => choice(label, element("bdi", {}, label))));
   $("typed").onkeydown = (event) => {
     if (event.key === "Escape") leaveField();
   };
   $("change").onsubmit = (event) => {
     event.preventDefault();
-    send("change", matches()[0] ?? $("typed").value);
+    choose(matches()[0] ?? $("typed").value);
   };
   for (const action of ["keep", "drop", "skip"]) $(action).onclick = () => send(action);
-  $("accept").onclick = () => send("change", row.suggested);
+  $("accept").onclick = () => send("change", row.accepted);
 
   const keys = { k: $("keep"), d: $("drop"), s: $("skip"), a: $("accept") };
   return {
     refresh: async () => show(await call("next", {})),
     press(key) {
+      if (parts?.press(key)) return parts.press(key);
       if (key === "c") return () => $("typed").focus();
       if (areDigits && about.classes.includes(key)) return () => send("change", key);
       const button = keys[key] ?? (!areDigits && $("likely").children[key - 1]);

@@ -17,7 +17,7 @@ from adareg.io.tables.folding import in_one_spelling
 from adareg.io.tables.spelling import cell_text, tidy_text
 from adareg.tasks.classes import Classes, _folded_spellings
 from adareg.tasks.labels import markers_in
-from adareg.tasks.lists import ListLabels
+from adareg.tasks.lists import ListLabels, objects
 from adareg.tasks.rows_file import bookkeeping_columns
 from adareg.tasks.spellings import as_known
 
@@ -103,6 +103,9 @@ class LabelSets(ListLabels):
             return Classes(sorted(names, key=int), "integer")
         return Classes(sorted(names), "text")
 
+    def readable(self, row: int, label: Any) -> Any:
+        return ", ".join(self.split(label)) or "no label" if isinstance(label, str) else label
+
     def read_like(self, table: Table, column: str) -> Self:
         labels = self.of_data(table, find_column(table, column), self.markers, self.classes.labels)
         return labels.in_spelling_of(self.classes.labels)
@@ -139,14 +142,20 @@ def with_joined_column(source: Source, name: str | None) -> Source:
     )
 
 
-def with_split_column(cells: pd.DataFrame, name: str, original: pd.DataFrame) -> pd.DataFrame:
-    """Undoes `with_joined_column`, with the labels as they are now."""
-    sets = [as_list(cell) for cell in cells[name]]
-
-    def flags(label: str) -> pd.Series:
-        return pd.Series([None if own is None else int(label in own) for own in sets], dtype=object)
-
-    return original.assign(**{label: flags(label) for label in LabelSets.split(name)})
+def with_split_column(
+    cells: pd.DataFrame, name: str, original: pd.DataFrame, changed: np.ndarray
+) -> pd.DataFrame:
+    """Undoes `with_joined_column`, with the `changed` rows' labels as they are now."""
+    sets, names = [set(as_list(cell) or ()) for cell in cells[name][changed]], LabelSets.split(name)
+    for label in sorted(set().union(*sets) - set(names)):
+        raise InputError(f"The data has no column for the label {shown(label)}. Mend that label.")
+    split = original.astype(dict.fromkeys(names, object))
+    for label in names:
+        written = {str(cell).lower(): cell for cell in original[label].dropna().unique()}
+        yes = next((written[word] for word in YES if word in written), 1)
+        no = next((written[word] for word in NO if word in written), 0)
+        split.loc[changed, label] = objects([yes if label in own else no for own in sets])
+    return split
 
 
 def _flags(table: Table, column: str) -> np.ndarray:

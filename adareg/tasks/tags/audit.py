@@ -11,7 +11,7 @@ from adareg.tasks.base import FLAG_ABOVE, Audit, Targets, skill_warnings
 from adareg.tasks.metrics import cross_entropies
 from adareg.tasks.tags.entities import Entities
 
-TOKENS = "tokens.csv"
+TOKENS_FILE = "tokens.csv"
 TINY = 1e-12
 
 
@@ -64,7 +64,7 @@ def audit_tags(
         difficulty_name="Held-out loss of the hardest token",
         summary=summary,
         warnings=skill_warnings(skill, noise),
-        tables={TOKENS: pd.DataFrame(columns)},
+        tables={TOKENS_FILE: pd.DataFrame(columns)},
     )
 
 

@@ -19,6 +19,7 @@ from adareg.tasks.labels import markers_in
 from adareg.tasks.list_detection import SAMPLE, TOKEN_NAMES, aligned_columns
 from adareg.tasks.lists import ListLabels
 from adareg.tasks.rows_file import bookkeeping_columns
+from adareg.tasks.tags.entities import Entities
 from adareg.tasks.tags.schemes import PREFIXED, Scheme
 
 
@@ -130,6 +131,21 @@ class TagLabels(ListLabels):
                 f"{listed(scheme.tags, 3)}. Correct it."
             )
         return Tagged(rows, who, scheme.encode(tags, positions == 0))
+
+    def readable(self, row: int, label: Any) -> Any:
+        """The entities, or with plain tags, each token with its own."""
+        if not isinstance(label, str):
+            return label
+        words, tags = words_of(self.data.cells[self.tokens].iloc[row]), self.split(label)
+        if not self.scheme.has_entities:
+            return " ".join(map("{}/{}".format, words, tags))
+        numbers = self.scheme.encode(np.array(tags, object), np.arange(len(tags)) == 0)
+        types = [*self.scheme.types, *["?"] * len(tags)]
+        found = zip(*Entities.of(numbers), strict=True)
+        named = (
+            f"{' '.join(words[a : b + 1])} ({types[kind] or 'entity'})" for a, b, kind in found
+        )
+        return ", ".join(named) or "no entity"
 
     def read_like(self, table: Table, column: str) -> Self:
         labels = self.of(table, find_column(table, column), self.markers)

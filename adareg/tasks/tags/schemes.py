@@ -58,6 +58,14 @@ class Scheme:
             return self.types
         return ["O", *(_joined(prefix, each) for each in self.types for prefix in "BI")]
 
+    @property
+    def written(self) -> list[str]:
+        """Those that a file in this scheme may hold."""
+        if self.name not in PREFIXES:
+            return ["O"] * self.has_entities + self.types
+        prefixes = dict.fromkeys("B" + PREFIXES[self.name])
+        return ["O", *(_joined(prefix, each) for each in self.types for prefix in prefixes)]
+
     def is_readable(self, tag: str) -> bool:
         return self.name in ("plain", "IO") or tag in OUTSIDE or bool(PREFIXED.fullmatch(tag))
 
