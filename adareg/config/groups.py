@@ -96,6 +96,11 @@ class ColumnOptions(Group):
         "Take all labels as written, even if they differ only in case or look like typos.",
         flag="--keep-spellings",
     )
+    test: str | Any = setting(
+        None,
+        "Data to search for copies of the training rows. fit also measures its model on it.",
+        recorded=False,
+    )
     validation: Sequence[int] | None = setting(
         None,
         "The numbers of the rows to set aside, in place of a random fifth.",
@@ -131,7 +136,6 @@ class MethodOptions(Group):
         None, "AdaFlood's rule for events, if not unit-free.", OneOf("unit-free", "paper")
     )
     metric: str | None = setting(None, "What chooses the model, such as accuracy, f1, nll or mae.")
-    test: str | Any = setting(None, "Labelled data to measure the chosen model on.", recorded=False)
     audit: bool = setting(True, "Whether to score the rows too, as is the default.")
     refit: bool | None = setting(
         None,
@@ -159,6 +163,9 @@ class HeldOutOptions(Group):
         "sure flags the labels that are more likely wrong than right. thorough also flags every "
         "label that the features dispute, which finds more mistakes and more right labels too.",
         OneOf("sure", "thorough"),
+    )
+    faults: bool = setting(
+        True, "Whether to look for near-duplicates, outliers and slices too, as is the default."
     )
     heldout: Path | Any = setting(
         None, "Predictions to use instead: an earlier run, a table or an .npy file.", recorded=False

@@ -140,6 +140,10 @@ class Domain(ABC):
         """If it `has_tokens`, a sparse row of about unit length for each example."""
         raise NotImplementedError
 
+    def encoder_features(self, inputs: Any) -> np.ndarray | None:
+        """What a frozen network made of each row, before any scaling."""
+        return None
+
     def embedding(self, source: Source, inputs: Any) -> np.ndarray | None:
         """A row of numbers for each example, which are close for examples that are alike."""
         return self.dense_features(inputs)

@@ -9,12 +9,12 @@ import jax
 import numpy as np
 
 from adareg.batching import Batcher, take
-from adareg.errors import InputError
 from adareg.heldout import HeldOut
 from adareg.methods import Context
 from adareg.networks import named_weights
 from adareg.noise import NoiseEstimate
 from adareg.pipeline.auditing import audit_rows
+from adareg.pipeline.auditing.faults import with_faults
 from adareg.pipeline.folds import on_network_scale, train_folds
 from adareg.pipeline.job import Job, read_job
 from adareg.pipeline.model import Model
@@ -77,7 +77,7 @@ def fit(
         predictions = _held_out(job, workspace, 2 / 3 if job.rounds[-1].is_plain else 1 / 3)
         context = context_of(dataset, predictions)
         search = run_search(job, context, workspace.checkpoints)
-        audited = audit_rows(job, context, predictions) if job.audits else None
+        audited = with_faults(job, audit_rows(job, context, predictions)) if job.audits else None
         final = final_models(job, search, workspace.checkpoints)
         results, warnings, reliability = measure_search(job, search, final)
 
@@ -106,9 +106,8 @@ def audit(
     """Scores every row by the chance that its label is wrong. See `Run.rows`.
 
     It takes the arguments of `fit`, but trains only the held-out folds, or with `heldout`, nothing.
+    It searches `test` for copies of the data's rows, for which that needs no labels.
     """
-    if "test" in options:
-        raise InputError("There is no option 'test', because an audit keeps no model. Use `fit`.")
     options |= {"out": out, "heldout": heldout, "corrections": corrections}
     options |= {"verified": verified, "votes": votes}
     job = read_job("audit", data, target=target, resume=resume, overwrite=overwrite, **options)
@@ -116,7 +115,7 @@ def audit(
         if workspace.finished:
             return workspace.finished
         dataset, predictions = job.dataset, _held_out(job, workspace, time_share=1)
-        audited = audit_rows(job, context_of(dataset, predictions), predictions)
+        audited = with_faults(job, audit_rows(job, context_of(dataset, predictions), predictions))
         metrics = metrics_of(job, {}, audited)
         rows, tables = audited.table, audited.others
         run = Run(metrics, [], predictions, None, None, workspace.plan, rows, tables)

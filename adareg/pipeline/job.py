@@ -68,6 +68,11 @@ class Job:
         return self.config.methods.audit or not self.rounds
 
     @property
+    def checks_faults(self) -> bool:
+        """An event is no example on its own, so it has no copies or neighbours."""
+        return self.audits and self.config.heldout.faults and not self.dataset.domain.is_sequential
+
+    @property
     def refits(self) -> bool:
         options = self.config.methods
         is_usual = options.method == "auto" and self.config.columns.validation is None
@@ -112,7 +117,7 @@ def _read(command: str, data: Any, config: Config) -> Job:
     required = [m for each in rounds if not each.extends_best for m in each.methods]
     recipe = Recipe.choose(dataset, config, any(method.needs_dropout for method in required))
     rounds = [each for each in rounds if recipe.has_dropout or not each.extends_best]
-    test = Split.test(test_source, dataset, column, config.run.progress) if test_source else None
+    test = test_source and Split.test(test_source, dataset, column, run.progress, bool(rounds))
     job = Job(command, config, dataset, recipe, rounds, given, test, destination, deadline, monitor)
     _remark_on_settings(job)
     return job
@@ -148,10 +153,10 @@ def _destination(data: Any, config: Config) -> Destination | None:
 
 def _open_test(source: Source, column: str | None, config: Config) -> Source | None:
     """Early, because encoding the training data can take long."""
-    if config.methods.test is None:
+    if config.columns.test is None:
         return None
     options = replace(config.reading, kinds=None, labels=None, **image_options(source.table.layout))
-    return with_joined_column(open_source(config.methods.test, options, name="test"), column)
+    return with_joined_column(open_source(config.columns.test, options, name="test"), column)
 
 
 def _remark_on_settings(job: Job) -> None:
@@ -171,7 +176,9 @@ def _remark_on_settings(job: Job) -> None:
     if not job.rounds:
         reasons = {each.name: "an audit chooses no model" for each in config.methods.changed()}
     if not job.audits:
-        reasons["flags"] = "this run scores no rows"
+        reasons |= dict.fromkeys(("flags", "faults"), "this run scores no rows")
+    if not job.rounds and not job.checks_faults:
+        reasons["test"] = "this audit looks for no copies"
     if not job.trains_folds:
         reasons |= dict.fromkeys(("folds", "auxiliary"), "this run trains no folds")
     if not job.trains_folds and not job.rounds:

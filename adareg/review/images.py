@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from adareg.io import Source
-from adareg.pipeline.report.pictures import Scale, image_scale
+from adareg.io.pictures import Scale, image_scale
 
 MAX_SIDE = 768
 

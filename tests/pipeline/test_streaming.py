@@ -55,7 +55,8 @@ def test_streamed_suspects_are_shown_as_pictures(images, tmp_path):
     heldout = 0.01 + 0.98 * np.eye(2)[np.sort(classes)]
     heldout[[0, -1]] = heldout[[-1, 0]]
     adareg.audit(images, stream=True, heldout=heldout, out=tmp_path, progress=False)
-    assert len(re.findall("data:image/png", (tmp_path / "report.html").read_text())) == 2
+    suspects = (tmp_path / "report.html").read_text().partition('id="duplicates"')[0]
+    assert len(re.findall("data:image/png", suspects)) == 2
 
 
 def test_a_source_with_mixup():

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from adareg.heldout import HeldOut
+from adareg.io import Source
 from adareg.methods import Context
 from adareg.pipeline.auditing.annotators import about_votes, annotator_tables
 from adareg.pipeline.auditing.counting import count_wrong
@@ -23,6 +24,7 @@ class AuditedRows(NamedTuple):
     summary: dict[str, Any]  # For metrics.json.
     details: Audit
     warnings: list[str]
+    test: Source | None = None  # If it was searched for copies.
 
 
 def audit_rows(job: Job, context: Context, heldout: HeldOut) -> AuditedRows:
