@@ -1,7 +1,6 @@
 """Examples that come as one array: flattened and scaled for the MLP, or as they are."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -11,7 +10,7 @@ import pandas as pd
 from adareg.batching import batchable
 from adareg.domains.base import Domain, Intake, mismatch
 from adareg.domains.families import SMALL, Family
-from adareg.errors import DataWarning, InputError
+from adareg.errors import InputError
 from adareg.io import Source
 from adareg.io.arrays import pixel_peak
 from adareg.io.pixel_ranges import LEAST_USED, sampled_rows
@@ -19,6 +18,7 @@ from adareg.io.sparse import dense_on_demand
 from adareg.io.streaming import (
     Array,
     LazyArray,
+    Workers,
     blocks,
     mapped,
     missing_counts,
@@ -26,7 +26,6 @@ from adareg.io.streaming import (
     value_range,
 )
 from adareg.progress import progress_bar
-from adareg.splits import row_keys
 from adareg.tasks import Targets, Task
 
 BOUND = 10.0  # In standard deviations. One wild value must not turn the loss into NaN.
@@ -154,23 +153,21 @@ class Arrays(Domain):
     @classmethod
     def keys(cls, intake: Intake) -> np.ndarray:
         array = array_of(intake.source)
-        array = mapped(array, as_computed) if array.dtype.kind == "f" else array
-        if not isinstance(array, LazyArray):
-            return row_keys([array])
-        title = "checking examples" if intake.config.run.progress else None
-        with progress_bar(title, len(array)) as show:
-            return surveyed_keys(array, show)
+        is_slow = isinstance(array, LazyArray) and intake.config.run.progress
+        if not isinstance(array, LazyArray):  # Block by block, it needs no copy.
+            array = LazyArray(array.__getitem__, array.shape, array.dtype, Workers(0))
+        with progress_bar("checking examples" if is_slow else None, len(array)) as show:
+            return surveyed_keys(array.map(as_computed) if array.dtype.kind == "f" else array, show)
 
     @classmethod
     def fit(cls, intake: Intake, task: Task, rows: np.ndarray) -> Self:
         return cls(ArrayEncoder.fit(array_of(intake.source), rows))
 
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
-        array = array_of(source)
-        inputs = batchable(self.encoder.transform(array, source.name))
-        if self.is_dense:
-            warn_if_new(self.encoder, array, source.name, targets)
-        return inputs
+        return batchable(self.encoder.transform(array_of(source), source.name))
+
+    def remarks(self, source: Source) -> list[str]:
+        return self.encoder.differences(array_of(source), source.name) if self.is_dense else []
 
 
 class Unchanged(Arrays):
@@ -194,13 +191,6 @@ def as_computed(values: np.ndarray) -> np.ndarray:
     """Floats as a network gets them, with the same bytes for the same value."""
     with np.errstate(over="ignore"):
         return np.where(np.isnan(values), np.float32("nan"), values.astype(np.float32) + 0)
-
-
-def warn_if_new(encoder: Any, examples: Any, name: str, targets: Targets | None) -> None:
-    """Warns of the encoder's `differences`, unless these are the examples that it learnt from."""
-    if targets is None or targets.training_rows is None:
-        for message in encoder.differences(examples, name):
-            warnings.warn(message, DataWarning, stacklevel=3)
 
 
 def array_of(source: Source) -> Array:

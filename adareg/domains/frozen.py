@@ -38,6 +38,9 @@ class Frozen(Domain):
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
         return self.encoder.transform(self._features(source, progress), source.name)
 
+    def remarks(self, source: Source) -> list[str]:
+        return self.inner.remarks(source)
+
     def encoder_features(self, inputs: Any) -> np.ndarray:
         centre, scale = np.array([self.encoder.centre, self.encoder.scale], np.float32)
         return centre + inputs["numbers"] / np.where(scale > 0, scale, 1)

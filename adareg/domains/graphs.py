@@ -7,7 +7,7 @@ import numpy as np
 
 from adareg.batching import PackedGraphs
 from adareg.config import Config
-from adareg.domains.arrays import ArrayEncoder, warn_if_new
+from adareg.domains.arrays import ArrayEncoder
 from adareg.domains.base import Domain, Intake, mismatch
 from adareg.domains.families import Defaults, Family
 from adareg.domains.graph_keys import graph_keys
@@ -109,9 +109,10 @@ class Graphs(Domain):
         return cls(GraphEncoder.fit(_graphs_of(intake.source), rows))
 
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
-        inputs = self.encoder.transform(_graphs_of(source), source.name)
-        warn_if_new(self.encoder, source.graphs, source.name, targets)
-        return inputs
+        return self.encoder.transform(_graphs_of(source), source.name)
+
+    def remarks(self, source: Source) -> list[str]:
+        return self.encoder.differences(_graphs_of(source), source.name)
 
     def notes(self, intake: Intake) -> list[str]:
         note = (

@@ -1,6 +1,5 @@
 """Images: their encoder and their networks."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -13,7 +12,7 @@ from adareg.config import Config
 from adareg.domains.arrays import Arrays, array_of
 from adareg.domains.base import Intake
 from adareg.domains.families import Defaults, Family
-from adareg.errors import DataWarning, InputError
+from adareg.errors import InputError
 from adareg.io import Source
 from adareg.io.pixel_ranges import PixelRange
 from adareg.io.streaming import Array, LazyArray, mapped, value_range
@@ -64,8 +63,6 @@ class ImageEncoder:
         from adareg.io.formats.images import fitted
 
         images = mapped(array, partial(_channels_last, name=name))
-        if not are_bytes:
-            self._check(images, PixelRange.of_array(array), name)
         if not are_bytes and (images.dtype != np.uint8 or (self.low, self.high) != (0, 255)):
             images = mapped(images, self._scaled)
             if list(images.shape[1:]) == self.shape:
@@ -80,16 +77,19 @@ class ImageEncoder:
         scaled = np.nan_to_num((images.astype(np.float32) - self.low) / (self.high - self.low))
         return scaled.clip(0, 1) if self.clips else scaled
 
-    def _check(self, images: Array, found: PixelRange, name: str) -> None:
-        PixelRange(self.low, self.high).check(found, name, "Scale the images as in training.")
-        height, width, _ = self.shape
-        if height != width and images.shape[1:3] == (width, height):
-            warnings.warn(
+    def differences(self, array: Array, name: str) -> list[str]:
+        """Signs that an array of new images is stored in another way than that of training."""
+        advice, (height, width, _) = "Scale the images as in training.", self.shape
+        found = PixelRange(self.low, self.high).misfit(PixelRange.of_array(array), name, advice)
+        if height != width and _channels_last(array[np.zeros(1, int)], name).shape[1:3] == (
+            width,
+            height,
+        ):
+            found.append(
                 f"{name} has images {width} high and {height} wide, but the model was trained on "
-                "the reverse, so they are cropped. If their axes are swapped, swap them back.",
-                DataWarning,
-                stacklevel=2,
+                "the reverse, so they are cropped. If their axes are swapped, swap them back."
             )
+        return found
 
 
 class Images(Arrays):
@@ -120,6 +120,9 @@ class Images(Arrays):
 
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
         return self.encoder.transform(array_of(source), source.name, source.are_images)
+
+    def remarks(self, source: Source) -> list[str]:
+        return [] if source.are_images else self.encoder.differences(array_of(source), source.name)
 
     def network(self, family: Family, task: Task, config: Config) -> Any:
         (height, width, channels), side = self.encoder.shape, config.reading.image_size

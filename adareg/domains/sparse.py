@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.sparse.linalg import norm
 
 from adareg.batching.sparse import SparseRows
 from adareg.config import Config
@@ -14,6 +15,7 @@ from adareg.domains.base import Domain, Intake
 from adareg.domains.families import SMALL, Family
 from adareg.errors import InputError
 from adareg.io import Source
+from adareg.io.pixel_ranges import sampled_rows
 from adareg.io.streaming import blocks
 from adareg.models.sparse import SparseMLPConfig
 from adareg.tasks import Targets, Task
@@ -21,6 +23,7 @@ from adareg.tasks import Targets, Task
 MIN_ROWS = 2  # A column that one row fills could only help to memorise that row's label.
 MOSTLY_FILLED = 0.9  # Such a column is centred too, which adds few entries.
 WIDTH, NARROWEST, MAX_FIRST_WEIGHTS = 128, 16, 2**21
+USUAL_LENGTHS, ROWS_FOR_LENGTH = (0.05, 3.0), 20  # Of the median row that is not empty.
 COMPONENTS = 128  # Of the embedding.
 
 
@@ -85,6 +88,18 @@ class SparseEncoder:
         kept.data = np.nan_to_num(kept.data).clip(-self.bound, self.bound)
         return SparseRows.of(kept)
 
+    def differences(self, matrix: sparse.csr_array, name: str) -> list[str]:
+        """A sign that new rows are on another scale, as counts are beside TF-IDF."""
+        sample = self.transform(matrix[sampled_rows(matrix.shape[0])], name)
+        lengths = norm(sample.matrix(self.width), axis=1)
+        (least, most), lengths = USUAL_LENGTHS, lengths[lengths > 0]
+        if len(lengths) < ROWS_FOR_LENGTH or least < np.median(lengths) < most:
+            return []
+        return [
+            f"{name} has far {'larger' if np.median(lengths) > 1 else 'smaller'} values than the "
+            "model was trained on. Make them as in training, with the same vectoriser."
+        ]
+
 
 class SparseMatrices(Domain):
     name, encoder_type = "sparse", SparseEncoder
@@ -111,6 +126,9 @@ class SparseMatrices(Domain):
 
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
         return self.encoder.transform(_matrix_of(source), source.name)
+
+    def remarks(self, source: Source) -> list[str]:
+        return self.encoder.differences(_matrix_of(source), source.name)
 
     def network(self, family: Family, task: Task, config: Config) -> SparseMLPConfig:
         """Each step updates every weight, so many columns get a narrower first layer."""

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import jax
 import numpy as np
 
-from adareg.domains.arrays import ArrayEncoder, ShapeCheck, as_computed, warn_if_new
+from adareg.domains.arrays import ArrayEncoder, ShapeCheck, as_computed
 from adareg.domains.base import Domain, Intake, mismatch
 from adareg.domains.families import SMALL, Family
 from adareg.errors import InputError
@@ -98,9 +98,13 @@ class JoinedTrees(Trees):
         return cls(TreeEncoder(**vars(scales), layout=check.layout))
 
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
-        joined = _joined(TreeCheck(self.encoder.layout).select(source))
-        warn_if_new(self.encoder, joined, source.name, targets)
-        return self.encoder.transform(joined, source.name)
+        return self.encoder.transform(self._array_of(source), source.name)
+
+    def remarks(self, source: Source) -> list[str]:
+        return self.encoder.differences(self._array_of(source), source.name)
+
+    def _array_of(self, source: Source) -> np.ndarray:
+        return _joined(TreeCheck(self.encoder.layout).select(source))
 
 
 def _features(intake: Intake) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def _as_bytes(source: Source, shown: PixelRange) -> Source:
     if source.array.dtype == np.uint8:
         warn_of_bytes(shown, source.name)
         return source
-    shown.check(PixelRange.of_array(source.array), source.name, "Check --pixel-range.")
+    shown.check(PixelRange.of_array(source.array), source.name)
     source.table.layout["pixel_range"] = str(shown)
     return replace(source, array=mapped(source.array, shown.as_bytes))
 
@@ -73,7 +73,7 @@ def _opened(data: Any, options: ReadOptions, targets: Any, name: str) -> Source:
         part = "test" if name == "test" else None
         return _with_targets(hugging_face.from_object(data, name, part, options), targets)
     if sparse.issparse(data):
-        return _with_targets(_from_arrays({"x": data}, name, options), targets)
+        return _from_arrays({"x": data}, name, options, targets)
 
     tree = checked_tree(data, name) if isinstance(data, dict) else None
     if tree is not None:
@@ -83,8 +83,7 @@ def _opened(data: Any, options: ReadOptions, targets: Any, name: str) -> Source:
     if not isinstance(data, pd.DataFrame | dict) and not hasattr(data, "to_pandas"):
         array = _as_array(data, name, options)
         if array.dtype.kind in "biuf":
-            arrays = {"x": array} if targets is None else {"x": array, "y": targets}
-            return _from_arrays(arrays, name, options)
+            return _from_arrays({"x": array}, name, options, targets)
         if isinstance(array, np.ndarray) and _holds_texts(array):
             data = array[:, None]
     table = table_from_frame(data, name, options if targets is None else ReadOptions())
@@ -112,11 +111,8 @@ def _from_address(address: str, options: ReadOptions) -> Source:
     request.require_whole()
     if file_format == "arrays":
         source = _from_arrays(read_npz(request.files.path), address, options)
-        return (
-            _with_targets(source, read_labels(options.labels, len(source.table)))
-            if options.labels
-            else source
-        )
+        labels = None if options.labels is None else read_labels(options.labels, len(source.table))
+        return _with_targets(source, labels)
     table = read_table(request.files.path, options)
     controls = [*table.layout.get("annotations", ())]
     return Source(table, target=controls[0] if len(controls) == 1 else None)
@@ -166,7 +162,10 @@ def _as_array(data: Any, name: str, options: ReadOptions) -> Array:
         raise InputError(f"{name} is not an array ({error}). Give rows of equal length.") from None
 
 
-def _from_arrays(arrays: dict[str, Any], name: str, options: ReadOptions) -> Source:
+def _from_arrays(
+    arrays: dict[str, Any], name: str, options: ReadOptions, targets: Any = None
+) -> Source:
+    arrays = arrays if targets is None else arrays | {"y": targets}
     is_sparse = sparse.issparse(arrays["x"])
     examples = (checked_matrix if is_sparse else checked_examples)(arrays["x"], name)
     count = examples.shape[0]

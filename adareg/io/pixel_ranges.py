@@ -11,6 +11,7 @@ from adareg.io.streaming import Array, blocks, value_range
 FULL = "full"  # In place of a range: that of each image's own type.
 SAMPLED_IMAGES, SAMPLED_VALUES = 500, 4096  # The second is for each image.
 LEAST_USED = 1 / 3  # Of a customary range. Images that use less of it are stretched.
+MOST_SPILL, LEAST_SEEN = 1 / 4, 1 / 20  # Of a range, for new images.
 REACH = 4  # A value is a stray beyond this many widths of the bulk.
 
 
@@ -58,16 +59,20 @@ class PixelRange(NamedTuple):
         scaled = (values.astype(float) - self.low) * (255 / self.width)
         return np.nan_to_num(scaled).round().clip(0, 255).astype(np.uint8)
 
-    def check(self, found: "PixelRange", name: str, advice: str) -> None:
-        """Warns of values that lie well outside this range, or use almost none of it."""
+    def misfit(self, found: "PixelRange", name: str, advice: str) -> list[str]:
+        """A message if the values lie well outside this range, or use almost none of it."""
         spill = max(self.low - found.low, found.high - self.high) / self.width
-        if spill > 1 / 4 or 0 < found.width < self.width / 20:
-            warnings.warn(
-                f"{name} has values from {found.low:.4g} to {found.high:.4g}, but the model was "
-                f"trained on {self.low:.4g} to {self.high:.4g}. {advice}",
-                DataWarning,
-                stacklevel=2,
-            )
+        if spill <= MOST_SPILL and not 0 < found.width < LEAST_SEEN * self.width:
+            return []
+        return [
+            f"{name} has values from {found.low:.4g} to {found.high:.4g}, but the model was "
+            f"trained on {self.low:.4g} to {self.high:.4g}. {advice}"
+        ]
+
+    def check(self, found: "PixelRange", name: str) -> None:
+        advice = "Give --pixel-range LOW,HIGH with its own values for black and white."
+        for message in self.misfit(found, name, advice):
+            warnings.warn(message, DataWarning, stacklevel=2)
 
     def __str__(self) -> str:
         return f"{self.low},{self.high}"

@@ -1,3 +1,5 @@
+import re
+
 import jax
 import numpy as np
 import pytest
@@ -5,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from adareg.domains.augmentation import Augmentation
 from adareg.domains.images import ImageEncoder
-from adareg.errors import DataWarning, InputError
+from adareg.errors import InputError
 
 IMAGE = np.random.default_rng(0).uniform(0.3, 0.5, (8, 8, 3)).astype(np.float32)
 
@@ -75,5 +77,6 @@ def test_a_marker_of_no_data_is_black_and_sets_no_range():
 )
 def test_images_that_are_stored_otherwise_are_warned_of(change, cause):
     pixels = np.resize(np.arange(256, dtype=np.uint8), (9, 6, 8))
-    with pytest.warns(DataWarning, match=cause):
-        ImageEncoder.fit(pixels, np.arange(9), "x").transform(change(pixels), "x", False)
+    encoder = ImageEncoder.fit(pixels, np.arange(9), "x")
+    (remark,) = encoder.differences(change(pixels), "x")
+    assert re.search(cause, remark) and not encoder.differences(pixels[:2] // 2, "x")

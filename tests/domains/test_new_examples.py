@@ -1,5 +1,6 @@
 """Arrays and graphs to test or predict are checked against those of training."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,6 @@ from numpy.testing import assert_allclose
 
 from adareg.domains.arrays import ArrayEncoder, Arrays
 from adareg.domains.graphs import GraphEncoder, Graphs
-from adareg.errors import DataWarning
 from adareg.io import Source, table_from_frame
 from tests.inputs import rings_and_stars
 
@@ -29,9 +29,9 @@ ROWS, TABLE = np.arange(60), table_from_frame(np.zeros((60, 1)), "new")
 def test_arrays_on_another_scale(trained, given, cause):
     domain = Arrays(ArrayEncoder.fit(trained, ROWS))
     for alike in trained[::-1], trained[:1], trained[[0] * 60]:
-        domain.encode(Source(TABLE, alike))
-    with pytest.warns(DataWarning, match=f"new: the values, from .* {cause}"):
-        domain.encode(Source(TABLE, given))
+        assert not domain.remarks(Source(TABLE, alike))
+    (remark,) = domain.remarks(Source(TABLE, given))
+    assert re.match(f"new: the values, from .* {cause}", remark)
 
 
 def test_many_columns_in_one_narrow_range_are_stretched():
@@ -61,6 +61,5 @@ def test_graphs_that_are_written_otherwise(change, cause):
     graphs, _ = rings_and_stars()
     graphs = replace(graphs, node_attributes=np.resize(SHARES, (len(graphs.node_labels), 2)))
     domain = Graphs(GraphEncoder.fit(graphs, ROWS))
-    domain.encode(Source(TABLE, graphs=graphs))
-    with pytest.warns(DataWarning, match=cause):
-        domain.encode(Source(TABLE, graphs=replace(graphs, **change(graphs))))
+    (remark,) = domain.remarks(Source(TABLE, graphs=replace(graphs, **change(graphs))))
+    assert re.search(cause, remark) and not domain.remarks(Source(TABLE, graphs=graphs))

@@ -12,8 +12,8 @@ import adareg
 from adareg.batching.sparse import SparseRows
 from adareg.config import ReadOptions
 from adareg.domains.arrays import ArrayEncoder, Arrays
-from adareg.domains.sparse import SparseEncoder
-from adareg.errors import InputError
+from adareg.domains.sparse import SparseEncoder, SparseMatrices
+from adareg.errors import DataWarning, InputError
 from adareg.io.opening import open_source
 from adareg.models.sparse import SparseLinear
 from adareg.pipeline.exporting import export
@@ -105,6 +105,14 @@ def test_units_and_offsets_change_nothing_and_rare_columns_are_dropped():
     assert_allclose(encoded(dense * [1, 1e6, 1, 1e-6, 1] + [0, 0, 0, 0, 2000]), ours, atol=1e-6)
 
 
+@pytest.mark.parametrize(("factor", "cause"), [(8, "larger"), (0.01, "smaller")])
+def test_new_rows_on_another_scale_are_warned_of(factor, cause):
+    matrix, _ = documents(100, 30)
+    domain = SparseMatrices(SparseEncoder.fit(matrix, np.arange(50), "x"))
+    (remark,) = domain.remarks(read(factor * matrix[50:]))
+    assert f"far {cause} values" in remark and not domain.remarks(read(matrix[50:]))
+
+
 def test_a_wide_matrix_is_never_dense():
     matrix, labels = documents(5_000, 200_000)
     tracemalloc.start()
@@ -133,6 +141,8 @@ def test_a_run_from_a_file_to_its_export(tmp_path):
     loaded = adareg.load(run)
     assert np.mean(loaded.predict(matrix.tolil()) == true) > 0.95
     assert_allclose(loaded.predict_proba(matrix.toarray()), loaded.predict_proba(data))
+    with pytest.warns(DataWarning, match="far larger"):
+        loaded.predict(100 * matrix)
     with pytest.raises(InputError, match="29 columns, but the model was trained on 30"):
         loaded.predict(matrix[:, 1:])
     export(run, str(data), tmp_path / "kept.npz")

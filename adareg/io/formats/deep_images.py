@@ -55,8 +55,7 @@ def chosen_range(
     if given is None and found.width:
         shown = found.customary(*((1, 255) if values.dtype.kind == "f" else (SIXTEEN_BITS,)))
         shown = None if shown == (0, SIXTEEN_BITS) else shown
-    advice = "Give --pixel-range LOW,HIGH with its own values for black and white."
-    (shown or _of_type(values)).check(found, name, advice)
+    (shown or _of_type(values)).check(found, name)
     if not are_all_deep:
         warn_of_bytes(shown, name)
     return shown

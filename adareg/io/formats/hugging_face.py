@@ -48,9 +48,8 @@ def is_dataset(data: Any) -> bool:
 def from_object(data: Any, name: str, part: str | None, options: ReadOptions) -> Source:
     """Of a `Dataset`, or a `DatasetDict` with its `part`, which by default is that for training."""
     if isinstance(data, dict):
-        keys = {str(key): key for key in data}
-        advice = "Pass one"
-        data = data[keys[choose_part(name, part if len(keys) > 1 else None, keys, advice=advice)]]
+        parts = {str(key): own for key, own in data.items()}
+        data = parts[choose_part(name, part if len(parts) > 1 else None, parts, advice="Pass one")]
     if not hasattr(data, "__len__"):
         raise InputError(
             f"{name} is an IterableDataset, whose rows cannot be read by number. "
@@ -75,17 +74,14 @@ def read(request: Request) -> Source:
             folder += f"{part}/"
         else:
             request.require_whole()
-        shards = [
-            each["filename"] for each in json.loads(files.read(folder + STATE))["_data_files"]
-        ]
-        if absent := sorted({folder + shard for shard in shards} - set(files.names)):
+        state, info = (json.loads(files.read(folder + name)) for name in (STATE, INFO))
+        shards = [folder + each["filename"] for each in state["_data_files"]]
+        if absent := sorted(set(shards) - set(files.names)):
             raise InputError(f"{files.path} lacks {listed(absent)}. Save or copy it again.")
-        tables = [pa.ipc.open_stream(files.read(folder + shard)).read_all() for shard in shards]
-        table, features = (
-            pa.concat_tables(tables),
-            json.loads(files.read(folder + INFO))["features"],
+        tables = [pa.ipc.open_stream(files.read(shard)).read_all() for shard in shards]
+        return _source(
+            pa.concat_tables(tables), info["features"], request.name, part, request.options
         )
-        return _source(table, features, request.name, part, request.options)
 
 
 def _source(
