@@ -53,6 +53,14 @@ def served(*jobs):
 
 def assert_same(outputs, predictions, rows=slice(None)):
     values, probabilities, others = predictions
+    if "chosen" in outputs:
+        assert outputs["chosen"].sum(axis=1).tolist() == list(map(len, values))
+        assert_allclose(outputs["probabilities"], probabilities, atol=2e-5)
+        return
+    if isinstance(outputs.get("prediction"), list):
+        assert [tags.tolist() for tags in outputs["prediction"]] == values.tolist()
+        assert_allclose(np.vstack(outputs["probabilities"]), np.vstack(probabilities), atol=2e-5)
+        return
     if probabilities is None:
         assert_allclose(outputs.get("prediction", outputs.get("median_gap")), values[rows], 1e-4)
     else:
@@ -81,6 +89,8 @@ def raw(data, source):
         return [str(data / name) for name in source.table.cells["file"]], slice(None)
     if isinstance(data, Path):
         data = pd.read_csv(data) if data.suffix == ".csv" else np.load(data)["x"]
+    if "tokens" in source.table:
+        return data["tokens"].tolist(), slice(None)
     if source.task != "events":
         return data, slice(None)
     groups = [own for _, own in data.groupby("sequence")]
@@ -206,31 +216,58 @@ def graphs_with_attributes(folder):
     return folder / "graphs", {"target": None}
 
 
+def sentences(folder, **options):
+    words = ["The", "good", "films", "A.380", "plot", "\u200b", "NOT", "very", "é"]
+    tokens = [RANDOM.choice(words, 1 + index % 25).tolist() for index in range(COUNT)]
+    tags = [[{"The": "B-X", "NOT": "B-Y"}.get(word, "O") for word in own] for own in tokens]
+    options = {name: str(tiny_bert(folder / "bert")) for name in options}
+    options |= {"max_length": 12} if options else {}
+    return pd.DataFrame({"tokens": tokens, "tags": tags}), {
+        "target": "tags",
+        "task": "tags",
+    } | options
+
+
 X = RANDOM.normal(size=(COUNT, 4))
-CASES = [
-    mixed_table,
-    pairs,
-    lambda folder: pairs(folder, frozen=True),
-    matrix,
-    scans,
-    lambda folder: scans(folder, model="mlp"),
-    lambda folder: photos(folder, model=tiny_dino(folder / "dino")),
-    lambda folder: photos(folder, model="resnet18"),
-    bare_graphs,
-    graphs_with_attributes,
-    lambda folder: (inputs.simulate(12, 12)[0], {"target": None, "max_length": 8}),
-    lambda folder: (X + np.array([1e9, 0, 0, 0]), {"target": 500 + X[:, 1]}),
-    lambda folder: ({"a": X + 1e6, "b": {"c": X[:, :2, None]}}, {}),
-    lambda folder: (X, {"model": NNXNet}),
-    lambda folder: (X, {"model": LinenNet(batch_norm=True)}),
-]
+CASES = {
+    "tables and texts": [
+        mixed_table,
+        pairs,
+        lambda folder: pairs(folder, frozen=True),
+    ],
+    "images": [
+        scans,
+        lambda folder: scans(folder, model="mlp"),
+        lambda folder: photos(folder, model=tiny_dino(folder / "dino")),
+        lambda folder: photos(folder, model="resnet18"),
+    ],
+    "graphs and events": [
+        bare_graphs,
+        graphs_with_attributes,
+        lambda folder: (inputs.simulate(12, 12)[0], {"target": None, "max_length": 8}),
+    ],
+    "tasks": [
+        lambda folder: (X, {"target": (X > 0).astype(int), "task": "multilabel"}),
+        sentences,
+        lambda folder: sentences(folder, encoder=True),
+        lambda folder: sentences(folder, model=True),
+    ],
+    "arrays": [
+        matrix,
+        lambda folder: (X + np.array([1e9, 0, 0, 0]), {"target": 500 + X[:, 1]}),
+        lambda folder: ({"a": X + 1e6, "b": {"c": X[:, :2, None]}}, {}),
+        lambda folder: (X, {"model": NNXNet}),
+        lambda folder: (X, {"model": LinenNet(batch_norm=True)}),
+    ],
+}
 
 
 @pytest.mark.slow
-def test_every_other_kind_of_input(tmp_path):
+@pytest.mark.parametrize("kind", CASES)
+def test_every_other_kind_of_input(tmp_path, kind):
     """Untrained weights test the way to the outputs as well, and take no time."""
     jobs, expected = [], []
-    for index, case in enumerate(CASES):
+    for index, case in enumerate(CASES[kind]):
         (folder := tmp_path / str(index)).mkdir()
         data, options = case(folder)
         job = read_job("fit", data, **{"target": LABELS, "progress": False} | options)

@@ -15,7 +15,7 @@ from adareg.files import require_room_for, write_bytes, write_json
 from adareg.models import CONFIGS
 from adareg.networks import as_network
 from adareg.pipeline.model import Model
-from adareg.pipeline.serving import inputs, tables
+from adareg.pipeline.serving import inputs, tables, tokens
 from adareg.pipeline.serving.feeds import Arrays, Feed, feed_of
 from adareg.pipeline.serving.manual import manual
 from adareg.pipeline.serving.outputs import outputs_of

@@ -1,7 +1,6 @@
 """The feeds of arrays, images, texts, graphs and events. Each computes what its domain encodes."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import jax
@@ -67,6 +66,10 @@ def offsets_for(centres: Any, spreads: Any) -> np.ndarray:
 def row(values: Any) -> np.ndarray:
     with np.errstate(over="ignore"):
         return np.asarray(values, np.float32).reshape(1, -1)
+
+
+def tokenizer_file(encoder: Any) -> dict[str, bytes]:
+    return {TOKENIZER: load_tokenizer(encoder.tokenizer, encoder.max_length).to_str().encode()}
 
 
 def _standardised(encoder: ArrayEncoder, values: jax.Array, offset: Any = 0.0) -> Arrays:
@@ -156,7 +159,7 @@ def _texts(domain: Texts, layout: Layout, suffix: str = "") -> Feed:
     return Feed(
         [Step("tokens", makes, TOKENS, settings, (f"{length} <= {encoder.max_length}",))],
         lambda weights, inputs: {name: inputs[name + suffix] for name in dtypes},
-        files={TOKENIZER: load_tokenizer(encoder.tokenizer, encoder.max_length).to_str().encode()},
+        files=tokenizer_file(encoder),
     )
 
 
@@ -168,10 +171,13 @@ def _frozen(domain: Frozen, layout: Layout) -> Feed:
     def prepare(weights: Arrays, inputs: Arrays) -> Arrays:
         network = as_network(domain.config, layers="native")
         own = variables_from(network, {name: weights[PREFIX + name] for name in domain.pretrained})
-        vectors = [network.evaluate(own, feed.prepare(weights, inputs)) for feed in feeds]
+        outputs = (
+            f.select(network.evaluate(own, f.prepare(weights, inputs)), inputs) for f in feeds
+        )
+        vectors = [jax.lax.collapse(each, 0, each.ndim - 1) for each in outputs]
         return _standardised(domain.encoder, jnp.hstack(Frozen.compared(*vectors)))
 
-    return replace(feeds[0], steps=[step for feed in feeds for step in feed.steps], prepare=prepare)
+    return Feed([step for feed in feeds for step in feed.steps], prepare, files=feeds[0].files)
 
 
 @feed_of.register

@@ -10,6 +10,7 @@ EXAMPLES = {
         "a list of graphs. Each is a dict of its `edges`, counted from 0 within it, and as in "
         "training its `node_labels` and `node_attributes`, or else its `num_nodes`"
     ),
+    **dict.fromkeys(("spelling", "pieces"), "a list of sentences, each a list of words"),
     "events": "a list of sequences. Each is a dict of its `times` and any `marks`",
 }
 TABLE = "a data frame, or a dict from the names of columns to their cells"

@@ -16,7 +16,9 @@ from adareg.tasks.classification import Classification
 from adareg.tasks.events.gaps import BISECTIONS
 from adareg.tasks.events.outputs import Summary
 from adareg.tasks.events.task import MAX_KEPT_MARKS, Events
+from adareg.tasks.multilabel import MultiLabel
 from adareg.tasks.regression import Regression
+from adareg.tasks.tags import Tags
 
 POSITION = "The position in `labels`, from 0, of the likeliest {}."
 CHANCES = "The probability of each of `labels`."
@@ -49,6 +51,40 @@ def _quantity(task: Regression) -> Outputs:
         {"prediction": "The target, in the unit of the training data."},
         {},
     )
+
+
+@outputs_of.register
+def _label_sets(task: MultiLabel) -> Outputs:
+    return Outputs(
+        lambda logits: {"chosen": logits > 0, "probabilities": jax.nn.sigmoid(logits)},
+        {"chosen": "Whether each of `labels` is predicted.", "probabilities": CHANCES},
+        {"labels": task.classes.values.tolist()},
+    )
+
+
+@outputs_of.register
+def _tags(task: Tags) -> Outputs:
+    def compute(logits: jax.Array) -> Arrays:
+        tags = jax.vmap(_best_path)(logits) if task.scheme.has_entities else logits.argmax(-1)
+        return {"prediction": tags, "probabilities": jax.nn.softmax(logits)}
+
+    meaning = "The position in `labels`, from 0, of each word's tag. Entities are in IOB2."
+    meanings = {"prediction": meaning, "probabilities": CHANCES}
+    return Outputs(compute, meanings, {"labels": task.scheme.tags})
+
+
+def _best_path(logits: jax.Array) -> jax.Array:
+    """Viterbi's algorithm for one sentence, in which an I must go on with an entity of its type."""
+    tags = np.arange(logits.shape[1])
+    is_inside, types = (tags > 0) & (tags % 2 == 0), (tags + 1) // 2
+    may_follow = ~is_inside[:, None] | (types[:, None] == types[None])
+
+    def forward(best: jax.Array, own: jax.Array) -> tuple[jax.Array, jax.Array]:
+        options = jnp.where(may_follow, best[None] - best.max(), -jnp.inf)
+        return own + options.max(axis=1), options.argmax(axis=1)
+
+    best, before = jax.lax.scan(forward, jnp.where(tags == 0, 0.0, -jnp.inf), logits)
+    return jax.lax.scan(lambda tag, own: (own[tag], tag), best.argmax(), before, reverse=True)[1]
 
 
 @outputs_of.register

@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +36,16 @@ class Model:
                 inputs[name] = np.asarray(values, wanted[name]["dtype"])
         return inputs
 
-    def predict(self, data: Any) -> dict[str, np.ndarray]:
-        """The function's outputs, with labels in place of their positions."""
+    def predict(self, data: Any) -> dict[str, Any]:
+        """The function's outputs, with labels in place of their positions, and without padding."""
         outputs = jax.device_get(self.function(self.weights, self.inputs(data)))
         if "labels" in self.description and "prediction" in outputs:
             outputs["prediction"] = np.array(self.description["labels"])[outputs["prediction"]]
+        if self.description["task"] == "tags":
+            return {
+                name: [row[: len(words)] for row, words in zip(values, data, strict=True)]
+                for name, values in outputs.items()
+            }
         return outputs
 
 
@@ -94,6 +99,54 @@ def tokens(step: Step, data: Any, shape: list[Any]) -> list[Any]:
     ids, types = [row.ids or [0] for row in rows], [row.type_ids or [0] for row in rows]
     length = min(_roomy(max(map(len, ids))), step["max_length"])
     return [_padded(each, length) for each in (ids, types, [[1] * len(row) for row in ids])]
+
+
+def pieces(step: Step, data: Any, shape: list[Any]) -> list[Any]:
+    tokenizer, room, margin = step["tokenizer"], step["room"], step["margin"]
+    first, *last = tokenizer.encode("").ids or [0]
+    stand_in = tokenizer.encode(" ?", add_special_tokens=False).ids[:1]
+    windows: list[list[int]] = []
+    places = np.full((len(data), _roomy(max(map(len, data))), 2), -1)
+    for row, words in enumerate(data):
+        found = tokenizer.encode_batch([f" {word}" for word in words], add_special_tokens=False)
+        ids = [each.ids[: step["most"]] or stand_in for each in found]
+        edges, done = np.cumsum([0, *map(len, ids)]), 0
+        while done < len(ids):
+            start = np.searchsorted(edges, min(edges[done] - margin, edges[-1] - room))
+            stop = np.searchsorted(edges, edges[start] + room, "right") - 1
+            inner = np.searchsorted(edges, edges[stop] - margin, "right") - 1
+            end = int(stop if stop == len(ids) else max(inner, done + 1))
+            places[row, done:end, 0] = len(windows)
+            places[row, done:end, 1] = 1 + edges[done:end] - edges[start]
+            windows.append([first, *chain.from_iterable(ids[start:stop]), *last])
+            done = end
+    length = min(_roomy(max(map(len, windows))), room + 1 + len(last))
+    return [_padded(windows, length), _padded([[1] * len(w) for w in windows], length), places]
+
+
+def spelling(step: Step, data: Any, shape: list[Any]) -> list[Any]:
+    def described(word: str) -> list[int]:
+        lower = word.casefold()
+        kinds = (
+            "X" if c.isupper() else "x" if c.isalpha() else "d" if c.isdigit() else c for c in word
+        )
+        form = "#" + re.sub(r"(?s)(.)\1+", r"\1\1", "".join(kinds))[:8]
+        own = [f"={word}", f"~{lower}", form, f"n{min(len(word), 12)}"]
+        own += [each for n in (1, 2, 3, 4) for each in (f"{n}<{lower[:n]}", f"{n}>{lower[-n:]}")]
+        return [
+            *(step["positions"].get(term, 0) for term in own),
+            *(
+                step["near positions"].get(term, 0)
+                for term in (f"~{lower}", form, f">{lower[-3:]}")
+            ),
+            word[:1].isupper() + word[:1].isalpha(),
+        ]
+
+    rows = np.zeros((len(data), _roomy(max(map(len, data))), 16), int)
+    rows[..., -1] = -1
+    for row, words in zip(rows, data, strict=True):
+        row[: len(words)] = np.reshape(list(map(described, words)), (-1, 16))
+    return [rows[..., :12], rows[..., 12:15], rows[..., 15]]
 
 
 def images(step: Step, data: Any, shape: list[Any]) -> list[Any]:
@@ -161,18 +214,21 @@ def events(step: Step, data: Any, shape: list[Any]) -> list[Any]:
     return [_padded(gaps, _roomy(max(lengths))), _padded(marks, _roomy(max(lengths))), lengths]
 
 
+OF_TEXT = terms, tokens, pieces, spelling
 STEPS = {
-    each.__name__: each
-    for each in (array, numbers, categories, terms, tokens, images, sparse, graphs, events)
+    f.__name__: f for f in (array, numbers, categories, *OF_TEXT, images, sparse, graphs, events)
 }
 
 
 def _loaded(step: Step, folder: Path) -> Step:
-    if step["step"] == "tokens":
+    if step["step"] in ("tokens", "pieces"):
         from tokenizers import Tokenizer
 
         return step | {"tokenizer": Tokenizer.from_file(str(folder / "tokenizer.json"))}
-    return step | {"positions": {term: at for at, term in enumerate(step.get("terms", ()), 1)}}
+    return step | {
+        name: {term: at for at, term in enumerate(step.get(listed, ()), 1)}
+        for name, listed in (("positions", "terms"), ("near positions", "near"))
+    }
 
 
 def _is_missing(cell: Any) -> bool:
