@@ -15,13 +15,17 @@ def graph_keys(graphs: GraphSet, rounds: int) -> np.ndarray:
     attributes = [] if graphs.node_attributes is None else graphs.node_attributes.T + 0.0
     for values in [*attributes, *([] if graphs.node_labels is None else [graphs.node_labels])]:
         colours = _mixed(colours) + pd.util.hash_array(values)
-    senders, receivers = graphs.edges_among_all.T
     for _ in range(rounds):
-        heard = np.zeros_like(colours)
-        np.add.at(heard, receivers, _mixed(colours)[senders])
-        colours = _mixed(colours + _mixed(heard))
+        colours = refined(colours, graphs)
     starts = np.cumsum(graphs.node_counts) - graphs.node_counts
     return pd.factorize(np.add.reduceat(colours, starts))[0]
+
+
+def refined(colours: np.ndarray, graphs: GraphSet) -> np.ndarray:
+    """One round: each node's new colour stands for its own and those of its neighbours."""
+    (senders, receivers), heard = graphs.edges_among_all.T, np.zeros_like(colours)
+    np.add.at(heard, receivers, _mixed(colours)[senders])
+    return _mixed(colours + _mixed(heard))
 
 
 def _mixed(colours: np.ndarray) -> np.ndarray:
