@@ -1,11 +1,12 @@
-"""Atomic writes, and fingerprints that tie stored results to their data."""
+"""Atomic writes, checksums, and fingerprints that tie stored results to their data."""
 
 import hashlib
 import json
 import os
 import uuid
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +52,7 @@ def write_arrays(
     import safetensors.numpy
 
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    about["checksum"] = crc(contiguous[name] for name in sorted(contiguous))
     # One entry, because safetensors writes several in a random order.
     header = {"adareg": json.dumps({"format": kind, "version": version, **about})}
     write_bytes(path, safetensors.numpy.save(contiguous, header))
@@ -69,7 +71,25 @@ def read_arrays(path: Path, kind: str, version: int) -> tuple[dict[str, Any], di
     if header.get("format") != kind:
         raise InputError(f"{path} is not an {kind} file. Check the path.")
     require_version(path, header["version"], version)
+    if header.get("checksum") not in (None, crc(arrays[name] for name in sorted(arrays))):
+        raise InputError(f"{path} is damaged: its numbers have changed. Make it again.")
     return arrays, header
+
+
+def crc(arrays: Iterable[np.ndarray]) -> int:
+    value = 0
+    for array in arrays:
+        value = zlib.crc32(array.tobytes(), value)
+    return value
+
+
+def checksum(path: Path) -> str:
+    """SHA-256. Of JSON it covers the values, because git and editors change the white space."""
+    if path.suffix == ".json":
+        with suppress(ValueError):
+            return hashlib.sha256(json.dumps(json.loads(path.read_bytes())).encode()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def require_version(path: Path, found: int, newest: int) -> None:

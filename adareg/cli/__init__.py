@@ -10,6 +10,11 @@ from typing import Any
 from adareg.cli.allocator import keep_freed_memory
 from adareg.errors import DataWarning, InputError
 
+OUT_OF_MEMORY = (
+    "Out of memory. Close other programs, give fewer rows or columns, or for images and arrays "
+    "give --stream."
+)
+
 
 def main() -> None:
     keep_freed_memory()
@@ -37,8 +42,9 @@ def main() -> None:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
     except (OSError, MemoryError) as error:
+        cause = f"{OUT_OF_MEMORY} {error}".strip() if isinstance(error, MemoryError) else error
         advice = "Mend that, then repeat the command; with --resume, a run goes on where it was."
-        print(f"error: {error}\n{advice}", file=sys.stderr)
+        print(f"error: {cause}\n{advice}", file=sys.stderr)
         sys.exit(1)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from adareg.errors import InputError, listed
 from adareg.heldout import HeldOut
 from adareg.io import Table, read_table, table_from_frame
+from adareg.pipeline.integrity import intact
 from adareg.pipeline.labelling.matching import row_numbers
 from adareg.pipeline.prepare import Dataset
 from adareg.pipeline.store import HELDOUT, MANIFEST, locate, read_manifest
@@ -27,14 +28,15 @@ def given_heldout(given: Any, dataset: Dataset) -> HeldOut | None:
         return _from_array(np.asarray(given), "`heldout`", dataset)
     path = Path(given)
     if path.is_dir():
-        path = locate(path, HELDOUT)
+        is_run = locate(path, MANIFEST).exists()
+        path = intact(path, read_manifest(path), HELDOUT) if is_run else locate(path, HELDOUT)
     if path.suffix == ".safetensors":
         return _checked(HeldOut.load(path), str(given), dataset)
     if path.suffix != ".npy":
         return _from_table(read_table(path), dataset)
     try:
         array = np.load(path, allow_pickle=False)
-    except (OSError, ValueError, EOFError, MemoryError) as error:
+    except (OSError, ValueError, EOFError) as error:
         raise InputError(f"Cannot read {path} ({error}). Save it with `np.save`.") from None
     return _from_array(array, str(path), dataset)
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from adareg.errors import DataWarning, InputError
-from adareg.files import require_room_for, require_version, write_json
+from adareg.files import checksum, require_room_for, require_version, write_json
 from adareg.io.streaming import StreamError
 
 FORMAT = "adareg-run"
@@ -45,6 +45,8 @@ FILES = (
     REPORT,
     MANIFEST,
 )
+UNCHECKED = (ROWS, TO_VERIFY, *OF_PARTS, REPORT)  # Users edit them, or nothing reads them.
+ENTRIES = ("version", "files", "command", "source", "columns", "settings", "read", "layout")
 WORK = ".unfinished"
 FREE = ("time_budget", "accumulate", "precision")  # A run that fell short may go on with others.
 
@@ -72,7 +74,9 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     manifest = read_json(path)
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise InputError(f"{path} was not written by adareg. Check the folder.")
-    require_version(path, manifest["version"], VERSION)
+    require_version(path, manifest.get("version", VERSION), VERSION)
+    for name in (each for each in ENTRIES if each not in manifest):
+        raise InputError(f"{path} is damaged: it lacks {name!r}. Make the run again.")
     return manifest
 
 
@@ -147,9 +151,9 @@ class Destination:
         staging.mkdir()
         yield staging
         files = sorted(path.name for path in staging.iterdir())
-        write_json(
-            staging / MANIFEST, {"format": FORMAT, "version": VERSION, "files": files, **plan}
-        )
+        checksums = {name: checksum(staging / name) for name in files if name not in UNCHECKED}
+        about = {"format": FORMAT, "version": VERSION, "files": files, "checksums": checksums}
+        write_json(staging / MANIFEST, about | plan)
         staging.rename(staging.with_name("ready"))
         self._move_up()
 
@@ -185,7 +189,12 @@ class Destination:
 
     def _can_resume(self, plan: dict[str, Any]) -> bool:
         path = self.folder / WORK / "plan.json"
-        if not path.exists() or not self._matches(stored := read_json(path), plan):
+        try:
+            stored = path.exists() and read_json(path)
+        except InputError:
+            warnings.warn(f"{path} is damaged, so training restarts.", DataWarning, stacklevel=2)
+            return False
+        if not stored or not self._matches(stored, plan):
             return False
         if stored.get("checkpoints") != CHECKPOINTS:
             message = f"Another release checkpointed {self.folder}, so training restarts."

@@ -2,17 +2,24 @@
 
 The item `arrays` holds two pytrees, with trials along the first axis because Orbax pays for each
 array: `states` of those that have not stopped, and the best `variables` of all. Random keys are
-stored as their data. The item `records` has the rest of each result, as JSON.
+stored as their data. The item `records` has the rest of each result, as JSON, and `checksums` has
+one for each of the other two.
 """
 
+import json
+import shutil
 import time
-from collections.abc import Sequence
+import warnings
+import zlib
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
+from adareg.errors import DataWarning
+from adareg.files import crc
 from adareg.training import hosts
 from adareg.training.placement import as_numbers, as_type_of
 from adareg.training.step import TrainState
@@ -53,11 +60,13 @@ class Checkpoints:
         records = hosts.on_writer(self._read_records)
         if not records:
             return states, results
-        states = {index: state for index, state in states.items() if not records[index]["stopped"]}
-        first = _groups(states, results)
+        live = {index: state for index, state in states.items() if not records[index]["stopped"]}
+        first = _groups(live, results)
         leaves = hosts.on_writer(lambda: self._read_leaves(_stacked(first)))
+        if not leaves:
+            return states, results
         saved = {name: _unstacked(leaves.get(name, []), like) for name, like in first.items()}
-        return dict(zip(sorted(states), saved["states"], strict=True)), [
+        return dict(zip(sorted(live), saved["states"], strict=True)), [
             Result(**record | {"variables": own})
             for record, own in zip(records, saved["variables"], strict=True)
         ]
@@ -67,7 +76,11 @@ class Checkpoints:
 
         arrays = _stacked(_groups(states, results))
         records = [vars(result) | {"variables": None} for result in results]
-        content = args.Composite(arrays=args.StandardSave(arrays), records=args.JsonSave(records))
+        content = args.Composite(
+            arrays=args.StandardSave(arrays),
+            records=args.JsonSave(records),
+            checksums=args.JsonSave({"arrays": _of_arrays(arrays), "records": _of_json(records)}),
+        )
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             with self._manager() as manager:
@@ -80,18 +93,35 @@ class Checkpoints:
             return []
         from orbax.checkpoint import args
 
-        with self._manager() as manager:
-            if manager.latest_step() is None:
-                return []
-            return manager.restore(None, args=args.Composite(records=args.JsonRestore())).records
+        return self._read("records", args.JsonRestore(), _of_json) or []
 
     def _read_leaves(self, like: dict[str, Any]) -> dict[str, list[np.ndarray]]:
         """Only leaves go to the other processes, because not every pytree can be pickled."""
         from orbax.checkpoint import args
 
-        with self._manager() as manager:
-            saved = manager.restore(None, args=args.Composite(arrays=args.StandardRestore(like)))
-        return {name: jax.tree.leaves(tree) for name, tree in saved.arrays.items()}
+        arrays = self._read("arrays", args.StandardRestore(like), _of_arrays) or {}
+        return {name: jax.tree.leaves(tree) for name, tree in arrays.items()}
+
+    def _read(self, item: str, how: Any, checksum: Callable[[Any], int]) -> Any:
+        """None if there is no checkpoint, or a damaged one, which is then deleted."""
+        from orbax.checkpoint import args
+
+        try:
+            with self._manager() as manager:
+                if manager.latest_step() is None:
+                    return None
+                wanted = args.Composite(**{item: how}, checksums=args.JsonRestore())
+                saved = manager.restore(None, args=wanted)
+            if checksum(saved[item]) == saved.checksums[item]:
+                return saved[item]
+        except (MemoryError, PermissionError):
+            raise
+        except Exception:  # Orbax and TensorStore have no error type for damage.
+            pass
+        message = f"The checkpoint in {self.folder} is damaged, so that stage starts again."
+        warnings.warn(message, DataWarning, stacklevel=2)
+        shutil.rmtree(self.folder)
+        return None
 
     def _manager(self) -> Any:
         from orbax.checkpoint import CheckpointManager, CheckpointManagerOptions
@@ -105,6 +135,14 @@ class Checkpoints:
             multiprocessing_options=MultiprocessingOptions(active_processes={hosts.WRITER}),
         )
         return CheckpointManager(self.folder, options=options)
+
+
+def _of_arrays(arrays: Any) -> int:
+    return crc(map(np.asarray, jax.tree.leaves(arrays)))
+
+
+def _of_json(records: Any) -> int:
+    return zlib.crc32(json.dumps(records).encode())
 
 
 def _groups(states: States, results: Sequence[Result]) -> dict[str, list[Any]]:

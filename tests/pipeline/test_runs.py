@@ -128,7 +128,9 @@ def test_a_full_disk_keeps_the_old_run_and_the_new_one_resumes(copied, monkeypat
 @pytest.mark.parametrize("moves", range(8))
 def test_a_save_cut_at_any_rename_leaves_one_whole_run(tmp_path, monkeypatch, moves):
     def save(name, files):
-        plan = {"command": name, "data": "", "settings": {}}
+        plan = dict.fromkeys(("source", "columns", "settings", "read", "layout"), ()) | {
+            "command": name
+        }
         destination = Destination(tmp_path, resume=False, overwrite=True)
         with destination.working(plan), destination.committing(plan) as staging:
             for file in files:
