@@ -1,7 +1,9 @@
 """Held-out predictions, tied to their examples by ids and a fingerprint."""
 
 import os
+import warnings
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from adareg.batching import stored_arrays, user_inputs
-from adareg.errors import InputError
+from adareg.errors import DataWarning, InputError
 from adareg.files import read_arrays, write_arrays
 from adareg.heldout.positions import (
     Loss,
@@ -18,6 +20,7 @@ from adareg.heldout.positions import (
     levels_from_losses,
     position_levels,
 )
+from adareg.heldout.vetting import vet
 from adareg.io.streaming import fingerprint_of
 from adareg.losses import LevelTable
 from adareg.losses.lookup import checked_ids
@@ -25,6 +28,10 @@ from adareg.tasks import task_for
 
 FORMAT = "adareg-heldout"
 VERSION = 2  # It adds `where`, and is written only where version 1 does not serve.
+ONE_HOT = (
+    "The targets are one-hot, and would count as quantities. For classes, give "
+    '`targets.argmax(1)`. To regress on them, give task="regression".'
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +75,38 @@ class HeldOut:
         """Wraps held-out predictions from any model.
 
         For classes, give logits or probabilities, with a last axis for the labels from 0. With
-        a `loss`, give what it takes. The other arguments are as for `cross_fit`.
+        a `loss`, give what it takes. The other arguments are as for `cross_fit`. Predictions whose
+        classes or rows are plainly in another order, or whose units differ, are refused.
         """
         targets = np.asarray(targets)
+        if (
+            task is None
+            and loss is None
+            and np.shape(predictions) == targets.shape
+            and is_one_hot(targets)
+        ):
+            raise InputError(ONE_HOT)
+        heldout = cls._of(predictions, inputs, targets, task, ids, folds, workers, where, loss)
+        if heldout.where is None and targets.ndim == 1:
+            given = heldout.predictions
+            classes = list(map(str, range(given.shape[1]))) if given.ndim == 2 else None
+            for doubt in vet("`predictions`", given, targets, classes, partial(_features, inputs)):
+                warnings.warn(doubt, DataWarning, stacklevel=2)
+        return heldout
+
+    @classmethod
+    def _of(
+        cls,
+        predictions: ArrayLike,
+        inputs: Any,
+        targets: np.ndarray,
+        task: str | None,
+        ids: ArrayLike | None,
+        folds: ArrayLike | None,
+        workers: int | None = None,
+        where: ArrayLike | None = None,
+        loss: Loss | None = None,
+    ) -> Self:
         predictions, real = np.asarray(predictions, np.float32), None
         if is_by_position(targets, where, loss, task):
             positions = Positions.of(targets, where, task)
@@ -141,6 +177,20 @@ class HeldOut:
             )
         positions = Positions.of(targets, self.where, self.task)
         return position_levels(self.predictions, positions, gamma, loss)
+
+
+def is_one_hot(targets: np.ndarray) -> bool:
+    if targets.ndim != 2 or targets.shape[1] < 2 or targets.dtype.kind not in "biuf":
+        return False
+    return bool(((targets == 0) | (targets == 1)).all() and (targets.sum(axis=1) == 1).all())
+
+
+def _features(inputs: Any) -> np.ndarray | None:
+    """Standardised, if the inputs are a matrix of numbers."""
+    if not isinstance(inputs, np.ndarray) or inputs.ndim != 2 or not np.isfinite(inputs).all():
+        return None
+    deviations = inputs.std(axis=0)
+    return (inputs - inputs.mean(axis=0)) / np.where(deviations > 0, deviations, 1)
 
 
 def example_ids(ids: ArrayLike | None, count: int) -> np.ndarray:

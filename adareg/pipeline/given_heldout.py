@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from adareg.errors import InputError, listed
 from adareg.heldout import HeldOut
+from adareg.heldout.vetting import vet
 from adareg.io import Table, read_table, table_from_frame
 from adareg.pipeline.integrity import intact
 from adareg.pipeline.labelling.matching import row_numbers
@@ -17,9 +19,36 @@ from adareg.pipeline.store import HELDOUT, MANIFEST, locate, read_manifest
 
 
 def given_heldout(given: Any, dataset: Dataset) -> HeldOut | None:
-    """Takes a run folder, a file, a `HeldOut`, a data frame or an array."""
+    """Takes a run folder, a file, a `HeldOut`, a data frame or an array.
+
+    Any doubts about predictions that adareg did not make join the data set's warnings.
+    """
     if given is None:
         return None
+    heldout = _read(given, dataset)
+    if (heldout.folds < 0).any():
+        name = str(given) if isinstance(given, str | os.PathLike) else "`heldout`"
+        dataset.warnings.extend(_doubts(heldout, name, dataset))
+    return heldout
+
+
+def _doubts(heldout: HeldOut, name: str, dataset: Dataset) -> list[str]:
+    task, rows, exact = dataset.task, dataset.rows, dataset.targets.exact
+    if task.estimator_type not in ("classifier", "regressor") or exact.ndim != 1:
+        return []
+
+    def features() -> np.ndarray | None:
+        found = dataset.domain.embedding(dataset.source, dataset.examples.inputs)
+        return found[rows] if found is not None and len(found) == len(exact) else None
+
+    predictions = heldout.predictions[pd.Index(heldout.ids).get_indexer(rows)]
+    are_classes = task.estimator_type == "classifier"
+    classes = [each[0] for each in task.heldout_columns()] if are_classes else None
+    predictions = predictions if are_classes else predictions.reshape(-1)
+    return vet(name, predictions, exact[rows], classes, features, dataset.groups[rows], rows)
+
+
+def _read(given: Any, dataset: Dataset) -> HeldOut:
     if isinstance(given, HeldOut):
         return _checked(given, "`heldout`", dataset)
     if hasattr(given, "columns"):
