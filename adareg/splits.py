@@ -5,17 +5,24 @@ are groups of their own, and refuses data in which every class is smaller than t
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from adareg.errors import InputError
 
-# Beyond this mean number of copies, equal rows are no duplicates: the features take few values.
+Columns = Callable[[np.ndarray], Iterable[np.ndarray]]  # The features of the given rows.
+
+# Beyond this mean number of copies, equal rows may be no duplicates: see `_take_few_values`.
 MAX_MEAN_COPIES = 10
 MIN_DISTINCT_ROWS = 10
+MAX_LEVELS = 20  # Numbers with more values are measurements.
+SENTENCE_SPACES = 3
+MIN_FILLED = 0.25  # Of the combinations of values that a grid has.
 MAX_DEALT_SINGLY = 20_000  # Beyond this many groups, those of one row are dealt in bulk.
 
 
@@ -25,16 +32,51 @@ def quantile_bins(targets: np.ndarray) -> np.ndarray:
     return np.searchsorted(np.quantile(first, np.arange(1, bins) / bins), first)
 
 
-def joined_groups(row_keys: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
-    """Numbers the sets of rows that must stay together: repeated rows, and the given groups."""
-    distinct, keys = np.unique(row_keys, return_inverse=True)
-    if len(distinct) < max(MIN_DISTINCT_ROWS, len(keys) / MAX_MEAN_COPIES):
+def joined_groups(
+    row_keys: np.ndarray, groups: np.ndarray | None = None, columns: Columns | None = None
+) -> np.ndarray:
+    """Numbers the sets of rows that must stay together: repeated rows, and the given groups.
+
+    Equal rows are separate examples only if too few differ to split, or their `columns` say so.
+    """
+    _, firsts, keys = np.unique(row_keys, return_index=True, return_inverse=True)
+    are_many = len(keys) > MAX_MEAN_COPIES * len(firsts)
+    if len(firsts) < MIN_DISTINCT_ROWS or (
+        are_many and columns and _take_few_values(columns(firsts))
+    ):
         keys = np.arange(len(keys))
     if groups is None:
         return keys
     others = np.unique(groups, return_inverse=True)[1] + len(keys)
     links = coo_array((np.ones(len(keys)), (keys, others)), shape=(2 * len(keys),) * 2)
     return connected_components(links, directed=False)[1][keys]
+
+
+def _take_few_values(columns: Iterable[np.ndarray]) -> bool:
+    """Whether distinct rows with these columns of numbers or words could recur by chance.
+
+    They could if they nearly fill a grid, or if most have a category to themselves. No model could
+    predict such a row from the others. Measurements and sentences recur only as copies.
+    """
+    combinations, has_own = 1, np.zeros(1, bool)
+    for column in columns:
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+        if column.dtype != object and len(values) > MAX_LEVELS:
+            return False
+        if (
+            column.dtype == object
+            and np.mean([str(each).count(" ") for each in values]) >= SENTENCE_SPACES
+        ):
+            return False
+        combinations *= len(values)
+        is_category = column.dtype == object or len(values) == 2
+        has_own = has_own | is_category & (np.bincount(codes)[codes] == 1)
+    return bool(len(has_own) / MIN_FILLED >= combinations or has_own.mean() > 0.5)
+
+
+def columns_of(arrays: Sequence[Any]) -> Columns:
+    """For arrays whose first axis is the row."""
+    return lambda rows: (each for array in arrays for each in array[rows].reshape(len(rows), -1).T)
 
 
 def assign_folds(num_folds: int, strata: np.ndarray, groups: np.ndarray, seed: int) -> np.ndarray:

@@ -10,15 +10,15 @@ import numpy as np
 import optax
 from numpy.typing import ArrayLike
 
-from adareg.batching import Streamed, as_batcher, user_inputs
+from adareg.batching import Streamed, as_batcher, stored_arrays, user_inputs
 from adareg.config import check_choice
 from adareg.errors import DataWarning, InputError
 from adareg.heldout.networks import out_of_fold
 from adareg.heldout.positions import Loss, Positions, PositionTask, is_by_position
-from adareg.heldout.predictions import HeldOut, data_fingerprint, example_ids
+from adareg.heldout.predictions import ONE_HOT, HeldOut, data_fingerprint, example_ids, is_one_hot
 from adareg.io.streaming import surveyed_keys
 from adareg.networks import AnyModel, Network, as_network
-from adareg.splits import assign_folds, joined_groups, row_keys
+from adareg.splits import assign_folds, columns_of, joined_groups, row_keys
 from adareg.tasks import task_for
 from adareg.training import Examples, Schedule, Trainer
 
@@ -97,7 +97,7 @@ def cross_fit(
     inputs = _checked_inputs(user_inputs(inputs, stream, workers), len(targets))
     ids = example_ids(ids, len(targets))
     given_groups = None if groups is None else _one_per_example(groups, "groups", len(targets))
-    together = joined_groups(_keys(inputs), given_groups)
+    together = joined_groups(_keys(inputs), given_groups, columns_of(stored_arrays(inputs)))
     if isinstance(folds, int | np.integer):
         folds = assign_folds(int(folds), chosen_task.strata(encoded), together, seed)
     else:
@@ -106,6 +106,8 @@ def cross_fit(
         _check_outputs(network, inputs, positions, loss, keep)
     elif chosen_task.estimator_type == "classifier":
         _warn_of_rare_classes(targets, folds)
+    elif task is None and is_one_hot(targets):
+        warnings.warn(ONE_HOT, DataWarning, stacklevel=2)
 
     predictions = out_of_fold(
         Trainer(chosen_task, network, optimiser, accumulate=accumulate),
@@ -119,9 +121,7 @@ def cross_fit(
         summarised_by=positions and replace(chosen_task, keeps=keep),
     )
     if positions is None:
-        return HeldOut.from_predictions(
-            predictions, inputs, targets, task=task, ids=ids, folds=folds
-        )
+        return HeldOut._of(predictions, inputs, targets, task, ids, folds)
     data = positions.task, data_fingerprint(inputs, targets, workers), positions.where
     return HeldOut(
         predictions, ids, folds.astype(np.int32), *data, keep == "losses", bool(loss), loss

@@ -11,7 +11,9 @@ from adareg.io import Source
 from adareg.io.streaming import fingerprint_of
 from adareg.networks import Network, Variables, predict
 from adareg.pipeline.comparison import compare
+from adareg.pipeline.overlap import overlap_warnings
 from adareg.pipeline.prepare import Dataset
+from adareg.pipeline.shifts import shift_warnings
 from adareg.pipeline.weighting import weights_in
 from adareg.tasks import Targets, Task
 from adareg.tasks.labels import usual_targets
@@ -79,6 +81,12 @@ class Split:
             split = split._weighted_by(dataset.weight_column)
         if as_batcher(inputs).streams:
             split.fingerprint()  # Reads every example, so that none fails only after training.
+        # These join the data set's warnings, which the user sees before anything trains.
+        dataset.warnings.extend(
+            overlap_warnings(source, np.unique(owners[split.targets.rows]), dataset)
+        )
+        dataset.warnings.extend(shift_warnings(source, split.targets, dataset))
+        dataset.warnings.extend(f"{source.name}: {each}" for each in dataset.domain.remarks(source))
         return split
 
     @property
@@ -113,14 +121,11 @@ class Split:
         """Without its rows of weight 0."""
         table, targets = self.source.table, self.targets
         if column is None or column not in table:
-            return self._warning("The test rows have no weights, so each counts alike.")
+            warnings = *targets.warnings, "The test rows have no weights, so each counts alike."
+            return replace(self, targets=targets._replace(warnings=warnings))
         owners = targets.spread(np.arange(len(table)))[targets.rows]
         weights = weights_in(table, column, owners)[owners]
         if not (counts := weights > 0).any():
             raise InputError(f"{table.name}: every weight in {column!r} is zero. Mend the column.")
         targets = targets._replace(rows=targets.rows[counts])
         return replace(self, targets=targets, groups=self.groups[counts], weights=weights[counts])
-
-    def _warning(self, *warnings: str) -> Self:
-        targets = self.targets._replace(warnings=(*self.targets.warnings, *warnings))
-        return replace(self, targets=targets)

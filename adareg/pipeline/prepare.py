@@ -36,6 +36,7 @@ class Dataset:
     validation_rows: np.ndarray
     fingerprint: str
     fingerprint_with: Callable[[Targets], str]  # What it would be with other targets.
+    keys_of: Callable[[Source], np.ndarray]  # Equal for its rows that are equal to the model.
     notes: list[str]
     warnings: list[str]
 
@@ -133,6 +134,7 @@ def prepare(
         validation_rows=targets.examples_in(rows[aside]),
         fingerprint=domain.fingerprint(intake, targets),
         fingerprint_with=partial(domain.fingerprint, intake),
+        keys_of=lambda other: domain_type.keys(intake._replace(source=other)),
         notes=[*notes, *task.notes(labels), *on_inputs],
         warnings=[*warnings, *task.warnings(targets, config), *domain.warnings(intake)],
     )
