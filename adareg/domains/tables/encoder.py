@@ -29,7 +29,7 @@ class Feature:
     style: str | None  # The training file's decimal mark or date order.
     codec: Scale | Scales | Categories | Words | Ngrams
     unit: str | None = None  # The training file's, to which others are converted.
-    in_past: bool = False  # Whether a two-digit year is the latest that has been.
+    in_past: bool = False  # Whether two-digit years never lie in the future.
 
     def values(self, table: Table) -> np.ndarray:
         name = find_column(table, self.column)

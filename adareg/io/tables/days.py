@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date, datetime
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -76,7 +77,7 @@ def calendar_words(*languages: str) -> dict[str, int]:
     """The number of each month's name, and 0 for the days of the week."""
     from babel.dates import get_day_names, get_month_names
 
-    styles = [
+    styles: list[Any] = [
         (width, context, language)
         for language in languages
         for width in ("wide", "abbreviated")

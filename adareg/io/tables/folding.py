@@ -1,7 +1,7 @@
 """Labels that differ only in letter case, spaces or the width of their characters."""
 
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ def folded(label: str) -> str:
 
 def alike_labels(labels: np.ndarray) -> list[list[str]]:
     """Each set of spellings of one label. The first is the commonest without stray spaces."""
-    counts, by_form = pd.Series(labels, dtype=object).value_counts().to_dict(), defaultdict(list)
+    counts, by_form = Counter[str](labels[~pd.isna(labels)]), defaultdict(list)
     for label in counts:
         by_form[folded(label)].append(label)
     alike = {form: spellings for form, spellings in by_form.items() if len(spellings) > 1}

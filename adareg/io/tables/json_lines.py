@@ -19,29 +19,38 @@ from adareg.io.tables.spelling import Speller
 from adareg.io.tables.strings import TEXT
 from adareg.io.tables.table import Grid
 
-BETWEEN_VALUES = re.compile(r"(?:[\s,]|(?:#|//).*)*")
+VALUE_START = re.compile(r"(?:[\s,]|(?:#|//).*)*+(?=.)")  # After spaces, commas and comments.
 
 
 def read_json_lines(text: str, name: str, options: ReadOptions, has_lines: bool) -> Grid:
     """With `has_lines`, a single line is a row, even if it holds lists."""
     values = documents(text, name, options)
     head = list(islice(values, 2))
-    rows: Iterable[tuple[int, Any]] = chain(head, values)
-    word, notes, spell = "line", list[str](), Speller(options.decimal)
-    layout: dict[str, Any] = {"format": "jsonl"}
     is_line = has_lines and "\n" not in text.strip() and not text.lstrip().startswith("[")
-    if len(head) == 1 and not is_line and (found := rows_in(head[0][1])):
-        (listed, notes), word = found, "row"
-        if label_studio.is_export(listed):
-            listed, layout["annotations"] = label_studio.as_rows(listed, name)
-        rows = enumerate(listed, 1)
-        if are_all(listed, list):
-            records = ((place, [encodable(spell(x)) for x in row]) for place, row in rows)
-            is_split = isinstance(head[0][1], dict)
-            grid = build_grid(
-                records, replace(options, header=is_split or options.header), name, word
-            )
-            return replace(grid, layout=layout, stored_fractions=spell.fractions)
+    if len(head) != 1 or is_line or not (found := rows_in(head[0][1])):
+        return grid_of_objects(chain(head, values), name, options, "line")
+    rows, notes = found
+    if are_all(rows, list):
+        has_names = isinstance(head[0][1], dict)
+        return grid_of_lists(rows, name, replace(options, header=has_names or options.header))
+    if label_studio.is_export(rows):
+        rows, controls = label_studio.as_rows(rows, name)
+        grid = grid_of_objects(enumerate(rows, 1), name, options, "row")
+        return replace(grid, layout=grid.layout | {"annotations": controls}, kinds={"id": "id"})
+    return replace(grid_of_objects(enumerate(rows, 1), name, options, "row"), notes=notes)
+
+
+def grid_of_lists(rows: list[list[Any]], name: str, options: ReadOptions) -> Grid:
+    spell = Speller(options.decimal)
+    records = enumerate(([encodable(spell(value)) for value in row] for row in rows), 1)
+    grid = build_grid(records, options, name, "row")
+    return replace(grid, layout={"format": "jsonl"}, stored_fractions=spell.fractions)
+
+
+def grid_of_objects(
+    rows: Iterable[tuple[int, Any]], name: str, options: ReadOptions, word: str
+) -> Grid:
+    spell = Speller(options.decimal)
     columns: dict[str, list[str]] = {}
     places: list[int] = []
     typed: set[str] = set()
@@ -64,9 +73,8 @@ def read_json_lines(text: str, name: str, options: ReadOptions, has_lines: bool)
         encodable(key): pd.Series(cells + [""] * (len(places) - len(cells)), dtype=TEXT)
         for key, cells in columns.items()
     }
-    kinds = {"id": "id"} if "annotations" in layout else {}
-    strings = columns.keys() - typed
-    return Grid(series, places, word, layout, notes, False, spell.fractions, strings, kinds)
+    layout, strings = {"format": "jsonl"}, columns.keys() - typed
+    return Grid(series, places, word, layout, stored_fractions=spell.fractions, strings=strings)
 
 
 def documents(text: str, name: str, options: ReadOptions) -> Iterator[tuple[int, Any]]:
@@ -75,8 +83,8 @@ def documents(text: str, name: str, options: ReadOptions) -> Iterator[tuple[int,
     decoder, skipped = json.JSONDecoder(strict=False), options.skip_rows or 0
     start, line = 0, 1
     end = len(text) - len(text.split("\n", skipped)[-1]) if skipped else 0
-    while (following := BETWEEN_VALUES.match(text, end).end()) < len(text):  # type: ignore[union-attr]
-        line, start = line + text.count("\n", start, following), following
+    while gap := VALUE_START.match(text, end):
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:

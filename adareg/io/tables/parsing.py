@@ -89,7 +89,8 @@ def unclear(column: WrittenColumn, cells: np.ndarray, cause: str) -> UnclearCell
 def in_one_unit(parsed: Parsed, column: WrittenColumn) -> Parsed:
     numbers, filled = column.numbers, column.filled
     found = numbers.unit(filled)
-    marks = numbers.currencies + np.where(found and found[0].strip() != "%", "", numbers.suffixes)
+    is_settled = found is not None and found[0].strip() != "%"
+    marks = numbers.currencies if is_settled else numbers.currencies + numbers.suffixes
     marks = pd.Series(marks).str.strip().to_numpy(object)
     mark = next(iter(marks[filled & (marks != "")]), "")
     # Beside 12%, a bare 0.5 could be 50% or 0.5%.

@@ -4,17 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
+import numpy as np
 import pandas as pd
 
 from adareg.config import ReadOptions
 from adareg.errors import InputError, counted, shown
 from adareg.io.limits import check_columns
 from adareg.io.tables.footers import Footer, first_cell
-from adareg.io.tables.header import Record, extent, filled, find_start, is_units_row
+from adareg.io.tables.header import Record, extent, find_start
 from adareg.io.tables.names import unique_names
 from adareg.io.tables.spelling import tidy_text
 from adareg.io.tables.strings import TEXT
-from adareg.io.tables.subheaders import is_subheader, joined_names, leaves_unnamed
+from adareg.io.tables.subheaders import read_header
 from adareg.io.tables.summaries import summary_rows
 from adareg.io.tables.table import Grid
 
@@ -73,15 +74,8 @@ def build_grid(records: Iterable[Record], options: ReadOptions, name: str, word:
             f"{name} has column names but no rows. If {word} {first_place} is data, "
             "give --no-header."
         )
-    if summaries := summary_rows(columns):
-        left_out = {places[row] for row in summaries}
-        notes += [
-            f"Skipped {word} {place}, which holds the totals or averages of other rows."
-            for place in sorted(left_out)[:MOST_NOTES]
-        ] + [f"Skipped {len(left_out) - MOST_NOTES:,} more."] * (len(left_out) > MOST_NOTES)
-        places = [place for place in places if place not in left_out]
-        columns = [column.drop(summaries).reset_index(drop=True) for column in columns]
-    notes += [skipping(record, word, "below") for record in remarks]
+    columns, places, on_summaries = without_summaries(columns, places, word)
+    notes += on_summaries + [skipping(record, word, "below") for record in remarks]
     notes += [
         f"Skipped {counted(len(found), what)}, starting at {word} {found[0]}."
         for what, found in skipped.items()
@@ -99,29 +93,19 @@ def build_grid(records: Iterable[Record], options: ReadOptions, name: str, word:
     return Grid(cells, places, word, layout, notes + renamings, not written[0])
 
 
-def read_header(
-    above: list[Record], first: Record, rows: list[Record], options: ReadOptions, word: str
-) -> tuple[list[str], list[str]]:
-    """The names, and notes. Further rows of the header are taken out of `above` and `rows`."""
-    place, names = first
-    start = end = place
-    if above and above[-1][0] == place - 1:
-        upper = above[-1][1]
-        if filled(upper) > 1 and leaves_unnamed(names, upper):
-            start, names = above.pop()[0], joined_names(upper, names)
-    while len(rows) > 3 and end < place + 2:
-        if is_units_row(rows, options) and not leaves_unnamed(names, rows[0][1]):
-            break
-        if not is_subheader(names, rows, options):
-            break
-        end, lower = rows.pop(0)
-        names = joined_names(names, lower)
-    notes = [f"Read {word}s {start} to {end} as one header. For other names, give --skip-rows."] * (
-        start < end
-    )
-    if len(rows) > 3 and is_units_row(rows, options):
-        notes.append(f"Skipped {word} {rows.pop(0)[0]}, which holds units.")
-    return names, notes
+def without_summaries(
+    columns: list[pd.Series], places: list[int], word: str
+) -> tuple[list[pd.Series], list[int], list[str]]:
+    if not (rows := summary_rows(columns)):
+        return columns, places, []
+    notes = [
+        f"Skipped {word} {places[row]}, which holds the totals or averages of other rows."
+        for row in rows[:MOST_NOTES]
+    ]
+    if len(rows) > MOST_NOTES:
+        notes.append(f"Skipped {len(rows) - MOST_NOTES:,} more like them.")
+    kept = [column.drop(rows).reset_index(drop=True) for column in columns]
+    return kept, np.delete(places, rows).tolist(), notes
 
 
 def skipping(record: Record, word: str, side: str) -> str:

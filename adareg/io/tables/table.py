@@ -21,7 +21,7 @@ from adareg.io.tables import kinds, remarks, spelling
 from adareg.io.tables.columns import StoredColumn, WrittenColumn, make_column
 from adareg.io.tables.parsing import Parsed, UnclearCellError, parse_column
 from adareg.io.tables.strings import TEXT
-from adareg.io.tables.vectors import Lists, may_be_lists, stored_lists, written_lists
+from adareg.io.tables.vectors import Lists, lists_in, stored_lists, written_lists
 
 
 @dataclass(frozen=True)
@@ -225,10 +225,10 @@ class Table:
         parsed = self._parse_if_clear(name, kind)
         return (parsed and parsed.style) or self._shared_style(kind)
 
-    def fingerprint(self, names: Iterable[str]) -> str:
+    def fingerprint(self, names: Iterable[str], as_words: bool = False) -> str:
         """A digest of these columns' values in row order, however they were spelled."""
         digest = hashlib.sha256(str(len(self)).encode())
-        for values in map(self._comparable, names):
+        for values in map(self._comparable_words if as_words else self._comparable, names):
             if values.dtype == object:
                 values, labels = pd.factorize(values)
                 digest.update(json.dumps(list(labels)).encode())
@@ -252,6 +252,9 @@ class Table:
         if kind == "vector":
             with suppress(InputError):
                 return self.vectors(name)
+        return self._comparable_words(name)
+
+    def _comparable_words(self, name: str) -> np.ndarray:
         codes, labels = pd.factorize(self.words(name))
         return np.array([*map(spelling.comparable, labels), None], object)[codes]
 
@@ -278,15 +281,17 @@ class Table:
         return self._columns[name]
 
     def _type(self, name: str) -> str | None:
-        if name not in self._types:
-            self.require(name)
-            self._lists[name] = stored_lists(self._grid.cells[name])
-            column = None if self._lists[name] else self._column(name)
-            self._types[name] = column and kinds.value_type(column)
-            is_unread = isinstance(column, WrittenColumn) and not self._types[name]
-            if is_unread and may_be_lists(column.distinct[column.filled]):
-                self._lists[name] = written_lists(pd.Series(column.labels(), dtype=TEXT))
-        return self._types[name]
+        if name in self._types:
+            return self._types[name]
+        self.require(name)
+        found, lists = None, stored_lists(self._grid.cells[name])
+        if not lists:  # Spelling stored vectors as text would take long.
+            column = self._column(name)
+            found = kinds.value_type(column)
+            if isinstance(column, WrittenColumn) and not found:
+                lists = lists_in(column)
+        self._types[name], self._lists[name] = found, lists
+        return found
 
     def _holds_words(self, name: str) -> bool:
         """Unlike numeric codes, among which a dash or n/a is no label."""

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from adareg.errors import counted
+from adareg.io.tables.columns import WrittenColumn
 from adareg.io.tables.numbers import PLAIN
 from adareg.io.tables.parsing import UnclearCellError
 from adareg.io.tables.spelling import ALWAYS_MISSING, MISSING_AMONG_NUMBERS
@@ -101,9 +102,14 @@ def written_lists(cells: pd.Series) -> Lists:
     return Lists(finite(np.asarray(entries)), lengths, bool(are_marked))
 
 
-def may_be_lists(cells: pd.Series) -> bool:
-    """A quick look at filled cells, which spares parsing whole columns of words."""
-    sample = cells.iloc[:SCREENED_CELLS]
+def lists_in(column: WrittenColumn) -> Lists | None:
+    """A look at a few cells spares parsing whole columns of words."""
+    if not may_be_lists(column.distinct[column.filled].iloc[:SCREENED_CELLS]):
+        return None
+    return written_lists(pd.Series(column.labels(), dtype=TEXT))
+
+
+def may_be_lists(sample: pd.Series) -> bool:
     if not any(re.search(r"[0-9]", cell) for cell in sample):
         return False
     lists = written_lists(sample)

@@ -71,3 +71,9 @@ def test_classes_keep_their_abbreviations(column):
 def test_a_stray_cell_is_neither_a_unit_nor_a_sign_of_ids(column, cells, stray):
     with pytest.raises(InputError, match=f"'{stray}' is not a number"):
         column(cells, header=True).values("x")
+
+
+def test_the_fingerprint_as_words_is_that_of_categories(column):
+    cells = ["1 star", "2 stars"]
+    labels = column(cells, kinds={"x": "category"}).fingerprint("x")
+    assert column(cells).fingerprint("x", as_words=True) == labels != column(cells).fingerprint("x")
