@@ -14,7 +14,7 @@ from adareg.errors import InputError
 from adareg.io import Source
 from adareg.pipeline import store as files
 from adareg.pipeline.labelling import matching
-from adareg.pipeline.labelling.corrections import read_edits, source_fingerprint, stored_labels
+from adareg.pipeline.labelling.corrections import is_source, read_edits, stored_labels
 from adareg.pipeline.labelling.targets import open_labelled
 from adareg.pipeline.run import Run
 from adareg.pipeline.saving import load
@@ -106,7 +106,7 @@ def _checked_source(run: Run, folder: Path, data: Any, target: Any) -> Source:
             f"`adareg review {folder} DATA`, or in Python, `Review(run, data, target)`."
         ) from None
     is_same = len(source.table) == run.metrics["rows"]["all"]
-    if not is_same or source_fingerprint(source, column) != run._plan["source"]:
+    if not is_same or not is_source(run._plan["source"], source, column):
         raise InputError(
             f"{folder} was made from other data: the rows or the labels of {source.name} differ. "
             "Give the data, and any separate targets, as they were, or audit them again."

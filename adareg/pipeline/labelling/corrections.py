@@ -35,10 +35,15 @@ class Corrections(NamedTuple):
     answered: Any = False  # In a review.
 
 
-def source_fingerprint(source: Source, column: str) -> str:
+def source_fingerprint(source: Source, column: str, as_words: bool = False) -> str:
     """Of the targets before any correction, and of what rows.csv cannot show: arrays."""
     of_arrays = fingerprint_of(source.arrays) if source.arrays else ""
-    return source.table.fingerprint([column] * (column in source.table)) + of_arrays
+    return source.table.fingerprint([column] * (column in source.table), as_words) + of_arrays
+
+
+def is_source(fingerprint: str, source: Source, column: str) -> bool:
+    """Runs of earlier releases saw labels such as 2 stars as words, and not as numbers."""
+    return any(fingerprint == source_fingerprint(source, column, way) for way in (False, True))
 
 
 def stored_labels(table: Table, metrics: Mapping[str, Any]) -> Labels:
@@ -82,7 +87,7 @@ def read_edits(path: Path, source: Source, labels: Labels, options: ColumnOption
         is_other_data |= labels.column in data and differs.sum() > MAX_CHANGED * len(differs)
     if not (ids and name) and locate(path.parent, MANIFEST).exists():
         made_from = read_manifest(path.parent)["source"]
-        is_other_data |= made_from != source_fingerprint(source, labels.column)
+        is_other_data |= not is_source(made_from, source, labels.column)
     if is_other_data:
         raise InputError(
             f"{path} belongs to other data: the rows or the labels of {data.name} differ. "
