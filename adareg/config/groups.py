@@ -30,6 +30,12 @@ def _row_numbers(flag: str, value: Any) -> tuple[int, ...]:
     return tuple(np.unique(rows).tolist())
 
 
+def _weight_column(flag: str, name: Any) -> str:
+    if np.ndim(name):
+        raise InputError("`weight` names a column. Give an array of weights as `sample_weight`.")
+    return str(name)
+
+
 def _auxiliary(flag: str, model: Any) -> Any:
     return AUXILIARIES(flag, model) if isinstance(model, str) else model
 
@@ -69,7 +75,9 @@ class ColumnOptions(Group):
         None, "balanced, or weights such as cat=2,dog=1."
     )
     weight: str | None = setting(
-        None, "A column that says how much each row counts, in training and in metrics.", as_text
+        None,
+        "A column that says how much each row counts, in training and in metrics.",
+        _weight_column,
     )
     sample_weight: Any = setting(
         None, "Such a weight for each row, as an array.", has_flag=False, recorded=False

@@ -11,6 +11,7 @@ import pandas as pd
 
 from adareg.config import Config
 from adareg.domains.families import Defaults, Family
+from adareg.domains.recurrence import feature_columns
 from adareg.errors import InputError, counted
 from adareg.files import fingerprint
 from adareg.io import Source, Table
@@ -101,7 +102,7 @@ class Domain(ABC):
         if column is not None:
             codes, _ = pd.factorize(intake.source.table.values(column, "category"))
             given = np.where(codes < 0, -1 - np.arange(len(codes)), codes)  # Empty joins nothing.
-        groups = joined_groups(keys, given)
+        groups = joined_groups(keys, given, feature_columns(intake.source, intake.columns))
         return groups, _notes_on_repeats(keys, groups)
 
     @classmethod

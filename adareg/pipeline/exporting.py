@@ -22,6 +22,7 @@ from adareg.io.opening import open_source
 from adareg.io.sparse import matrix_parts
 from adareg.io.streaming import Array, blocks
 from adareg.pipeline import store as files
+from adareg.pipeline.integrity import intact
 from adareg.pipeline.labelling.corrections import read_corrections, stored_labels
 from adareg.pipeline.labelling.matching import truths
 from adareg.tasks.classes import LABEL_TYPES
@@ -34,7 +35,7 @@ def export(
 ) -> tuple[int, int, int]:
     """Returns how many rows were written, left out and corrected. A corrected row is kept."""
     manifest = files.read_manifest(folder)
-    metrics = files.read_json(files.locate(folder, files.METRICS))
+    metrics = files.read_json(intact(folder, manifest, files.METRICS))
     opened, target = open_source(data, ReadOptions(**manifest["read"])), metrics["target"]
     source = with_joined_column(opened, target["column"])
     table = source.table

@@ -12,6 +12,7 @@ OF_SPEED = {
 }
 BENCHMARKS = OF_SPEED | {
     "many_fits": "The memory and memory maps of one process that fits hundreds of times.",
+    "vetting": "The checks of outside predictions, on honest ones and on spoilt ones.",
     "masks": "How bad a mask each solver finds, on a trained MLP and against brute force.",
     "tables": "Time and results of `adareg fit`, `audit` and `predict` on public tables.",
     "domains": "The command line on real graphs, events, text and images.",

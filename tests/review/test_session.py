@@ -1,4 +1,3 @@
-import json
 import shutil
 from pathlib import Path
 
@@ -125,14 +124,14 @@ def test_mistakes_are_named(folder):
     with pytest.raises(InputError, match="`out`"):
         Review(adareg.audit(FRAME, "animal", heldout=CHANCES, ignore="note", progress=False))
 
-    metrics = json.loads(Path("run/metrics.json").read_text())
-    Path("run/metrics.json").write_text(json.dumps(metrics | {"data": "gone.csv"}))
-    with pytest.raises(InputError, match=r"not at hand.*adareg review run DATA"):
-        Review("run")
+    adareg.audit("data.csv", "animal", heldout=CHANCES, ignore="note", out="local", progress=False)
+    Path("data.csv").rename("moved.csv")
+    with pytest.raises(InputError, match=r"not at hand.*adareg review local DATA"):
+        Review("local")
     review.skip(0)
     Path("run/review.jsonl").write_text(Path("run/review.jsonl").read_text() + "oops\n")
     with pytest.raises(InputError, match="line 3: this line is damaged"):
-        Review("run", "data.csv")
+        Review("run", "moved.csv")
 
 
 @pytest.mark.parametrize("name", ["table", "frozen-resnet"])
