@@ -56,7 +56,7 @@ def export_model(model: Model, layout: dict[str, Any], folder: Path) -> None:
     np.savez(archive := io.BytesIO(), **weights)  # type: ignore[arg-type]
     contents = feed.files | {
         FUNCTION: exported.serialize(),
-        WEIGHTS: archive.getbuffer(),
+        WEIGHTS: archive.getvalue(),
         MANUAL: manual(description).encode(),
         SCRIPT: (resources.files(__package__) / SCRIPT).read_bytes(),
     }

@@ -35,8 +35,9 @@ from pathlib import Path
 
 import jax
 import numpy as np
+from jax import export
 
-function = jax.export.deserialize(bytearray(Path("model.jaxexport").read_bytes()))
+function = export.deserialize(bytearray(Path("model.jaxexport").read_bytes()))
 weights = jax.device_put(dict(np.load("weights.npz")))
 outputs = function.call(weights, inputs)
 ```

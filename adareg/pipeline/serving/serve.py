@@ -15,6 +15,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax import export
 
 Step = dict[str, Any]
 
@@ -23,7 +24,7 @@ class Model:
     def __init__(self, folder: str | Path = Path(__file__).parent) -> None:
         folder = Path(folder)
         self.description = json.loads((folder / "serving.json").read_bytes())
-        exported = jax.export.deserialize(bytearray((folder / "model.jaxexport").read_bytes()))
+        exported = export.deserialize(bytearray((folder / "model.jaxexport").read_bytes()))
         self.function = jax.jit(exported.call)
         self.weights = jax.device_put(dict(np.load(folder / "weights.npz")))
         self.steps = [_loaded(step, folder) for step in self.description["preprocessing"]]
