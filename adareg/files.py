@@ -83,11 +83,15 @@ def crc(arrays: Iterable[np.ndarray]) -> int:
     return value
 
 
+def json_checksum(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
 def checksum(path: Path) -> str:
     """SHA-256. Of JSON it covers the values, because git and editors change the white space."""
     if path.suffix == ".json":
         with suppress(ValueError):
-            return hashlib.sha256(json.dumps(json.loads(path.read_bytes())).encode()).hexdigest()
+            return json_checksum(json.loads(path.read_bytes()))
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

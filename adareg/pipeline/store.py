@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from adareg.errors import DataWarning, InputError
-from adareg.files import checksum, require_room_for, require_version, write_json
+from adareg.files import checksum, json_checksum, require_room_for, require_version, write_json
 from adareg.io.streaming import StreamError
 
 FORMAT = "adareg-run"
@@ -77,7 +77,14 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     require_version(path, manifest.get("version", VERSION), VERSION)
     for name in (each for each in ENTRIES if each not in manifest):
         raise InputError(f"{path} is damaged: it lacks {name!r}. Make the run again.")
+    if manifest.get("checksum") not in (None, _of_entries(manifest)):
+        raise InputError(f"{path} is damaged or was edited. Restore it, or make the run again.")
     return manifest
+
+
+def _of_entries(manifest: dict[str, Any]) -> str:
+    """The checksum of those that are needed to open the run."""
+    return json_checksum([manifest[name] for name in ENTRIES])
 
 
 @dataclass(frozen=True)
@@ -153,7 +160,7 @@ class Destination:
         files = sorted(path.name for path in staging.iterdir())
         checksums = {name: checksum(staging / name) for name in files if name not in UNCHECKED}
         about = {"format": FORMAT, "version": VERSION, "files": files, "checksums": checksums}
-        write_json(staging / MANIFEST, about | plan)
+        write_json(staging / MANIFEST, about | plan | {"checksum": _of_entries(about | plan)})
         staging.rename(staging.with_name("ready"))
         self._move_up()
 

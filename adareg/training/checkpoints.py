@@ -6,11 +6,9 @@ stored as their data. The item `records` has the rest of each result, as JSON, a
 one for each of the other two.
 """
 
-import json
 import shutil
 import time
 import warnings
-import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +17,7 @@ import jax
 import numpy as np
 
 from adareg.errors import DataWarning
-from adareg.files import crc
+from adareg.files import crc, json_checksum
 from adareg.training import hosts
 from adareg.training.placement import as_numbers, as_type_of
 from adareg.training.step import TrainState
@@ -79,7 +77,9 @@ class Checkpoints:
         content = args.Composite(
             arrays=args.StandardSave(arrays),
             records=args.JsonSave(records),
-            checksums=args.JsonSave({"arrays": _of_arrays(arrays), "records": _of_json(records)}),
+            checksums=args.JsonSave(
+                {"arrays": _of_arrays(arrays), "records": json_checksum(records)}
+            ),
         )
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
@@ -93,7 +93,7 @@ class Checkpoints:
             return []
         from orbax.checkpoint import args
 
-        return self._read("records", args.JsonRestore(), _of_json) or []
+        return self._read("records", args.JsonRestore(), json_checksum) or []
 
     def _read_leaves(self, like: dict[str, Any]) -> dict[str, list[np.ndarray]]:
         """Only leaves go to the other processes, because not every pytree can be pickled."""
@@ -102,7 +102,7 @@ class Checkpoints:
         arrays = self._read("arrays", args.StandardRestore(like), _of_arrays) or {}
         return {name: jax.tree.leaves(tree) for name, tree in arrays.items()}
 
-    def _read(self, item: str, how: Any, checksum: Callable[[Any], int]) -> Any:
+    def _read(self, item: str, how: Any, checksum: Callable[[Any], Any]) -> Any:
         """None if there is no checkpoint, or a damaged one, which is then deleted."""
         from orbax.checkpoint import args
 
@@ -139,10 +139,6 @@ class Checkpoints:
 
 def _of_arrays(arrays: Any) -> int:
     return crc(map(np.asarray, jax.tree.leaves(arrays)))
-
-
-def _of_json(records: Any) -> int:
-    return zlib.crc32(json.dumps(records).encode())
 
 
 def _groups(states: States, results: Sequence[Result]) -> dict[str, list[Any]]:

@@ -49,6 +49,14 @@ def test_columns_in_another_order_are_refused_with_that_order(names, sharpness):
     assert remarks(x, np.array(names)[y], chances[:, mend]) == []
 
 
+def test_swapped_columns_of_a_rare_class_are_not_taken_for_a_shift():
+    rng = np.random.default_rng(0)
+    is_spam = rng.random(2000) < 0.05
+    x = rng.normal(size=(2000, 1)) + 3 * is_spam[:, None]
+    with pytest.raises(InputError, match=r"order 'spam', 'ham'.*exchanged\.$"):
+        remarks(x, np.where(is_spam, "spam", "ham"), np.c_[3 * x - 7.4, 0 * x])
+
+
 def test_columns_under_the_wrong_names_are_refused_too():
     x, y, chances = classes(3)
     with pytest.raises(InputError, match="in the order '0', '2', '1'"):

@@ -65,6 +65,12 @@ def test_a_manifest_that_lacks_an_entry_is_named(copied, key):
         adareg.load(copied).predict_table(FRAME)
 
 
+def test_a_manifest_that_describes_other_columns_is_named(copied):
+    edit(copied / "run.json", lambda manifest: manifest["columns"].reverse())
+    with pytest.raises(InputError, match=r"run\.json is damaged or was edited"):
+        adareg.load(copied)
+
+
 @pytest.mark.filterwarnings("error")
 def test_a_thinned_folder_that_git_or_an_editor_has_reformatted_predicts(copied, animal_run):
     for path in copied.iterdir():

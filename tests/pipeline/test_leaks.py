@@ -44,6 +44,13 @@ def test_rows_that_were_copied_twenty_times_stay_together(kind):
     assert not set(origins[data.validation_rows]) & set(origins[data.training_rows])
 
 
+def test_texts_that_differ_by_a_capital_or_a_space_stay_together():
+    texts = pd.Series(sentences(100))
+    spellings = pd.concat([texts, texts.str.capitalize(), texts.str.replace(" ", "  ", n=1)])
+    data = job(spellings.to_frame("text"), np.tile(RNG.integers(2, size=100), 3)).dataset
+    assert not set(data.validation_rows % 100) & set(data.training_rows % 100)
+
+
 LEVELS = RNG.integers(40, size=1200)
 FEW_VALUED = {
     "category": pd.DataFrame({"town": [f"town {level}" for level in LEVELS]}),

@@ -96,7 +96,9 @@ def _is_far_better(after: np.ndarray, before: np.ndarray, groups: np.ndarray) ->
     centred = after - after.mean()
     likeness = max(centred[1:] @ centred[:-1], 0) / (centred @ centred or 1)
     independent = (1 - likeness) / (1 + likeness)
-    return independent * evidence(after, groups) > SURE + 2 * np.log(len(after))
+    # With a rare class, some shift has a small but steady agreement, so it must be large too.
+    least = min(evidence(after, groups), len(after) * after.mean() ** 2 / 2)
+    return independent * least > SURE + 2 * np.log(len(after))
 
 
 def _how_far(shift: int) -> str:
