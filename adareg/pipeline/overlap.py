@@ -56,7 +56,7 @@ def _joined_table(own: Table, test: Table, names: tuple[str, ...]) -> Table:
     tables = own, test.with_markers(own.markers)
     columns = {n: pd.concat([cells(each, n) for each in tables], ignore_index=True) for n in names}
     kinds = {name: own.kind(name).replace("date", "number") for name in names}
-    frame = pd.DataFrame(columns or {"row": np.arange(len(own) + len(test))})
+    frame = pd.DataFrame(columns or {"row": pd.Series(range(len(own) + len(test)))})
     return table_from_frame(frame, own.name, ReadOptions(kinds=kinds))
 
 
@@ -66,7 +66,8 @@ def _stacked(first: Any, second: Any) -> Any:
         return {key: jax.tree.map(_stacked, first[key], second[key]) for key in shared}
     if isinstance(first, GraphSet):
         pairs = zip(vars(first).values(), vars(second).values(), strict=True)
-        return GraphSet(*(None if a is None or b is None else _stacked(a, b) for a, b in pairs))
+        parts: list[Any] = [None if a is None or b is None else _stacked(a, b) for a, b in pairs]
+        return GraphSet(*parts)
     if sparse.issparse(first):
         return sparse.vstack([first, second], "csr")
     if not (lazy := [each for each in (first, second) if isinstance(each, LazyArray)]):

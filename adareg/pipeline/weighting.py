@@ -27,7 +27,7 @@ def read_weights(labels: Labels, task: type[Task], options: ColumnOptions) -> np
         weights = weights_in(labels.table, options.weight, labels.rows)
     else:
         raise InputError("Give either the column `weight` or the array `sample_weight`, not both.")
-    if (count := np.count_nonzero(weights[labels.rows])) < MIN_ROWS:
+    if (count := int(np.count_nonzero(weights[labels.rows]))) < MIN_ROWS:
         raise InputError(
             f"{labels.table.name} has {counted(count, 'sample')} with a label and a weight above "
             f"zero. Give at least {MIN_ROWS}."
