@@ -26,7 +26,9 @@ class Batch(NamedTuple):
 
     def weighted(self, losses: jax.Array) -> jax.Array:
         """An example may have several losses, as it has with several labels."""
-        return losses if self.weights is None else (self.weights.T * losses.T).T
+        if self.weights is None:
+            return losses
+        return jnp.expand_dims(self.weights, range(self.weights.ndim, losses.ndim)) * losses
 
 
 class Batcher(ABC):
