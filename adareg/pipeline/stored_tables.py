@@ -25,6 +25,9 @@ KINDS = {
     | dict.fromkeys(("accuracy", "accuracy_low", "accuracy_high", "bias", "rmse"), float),
     files.CONFUSIONS: {"true": "label", "label": "label"}
     | dict.fromkeys(("votes", "rate", "rate_low", "rate_high"), float),
+    files.TOKENS: {"row": int, "position": int, "score": float, "flagged": bool}
+    | dict.fromkeys(("label", "suggested", "alternative", "original_label"), "words"),
+    files.LABEL_SCORES: {"row": int, "score": float, "flagged": bool, "likeliest": bool},
 }
 LATER_KINDS = {
     **{"consensus": "label", "confidence": float, "votes": int, "original_label": "label"},
@@ -44,7 +47,7 @@ def read_stored_table(folder: Path, name: str, metrics: dict[str, Any]) -> pd.Da
 
     def typed(column: str, kind: Any) -> Any:
         if kind == "label":
-            as_target = target | {"column": column, "unlabelled": ()}
+            as_target = target | {"column": column, "unlabelled": ("",)}
             return TASKS[metrics["task"]].stored_labels(table, as_target).as_stored(target)
         if kind == "words":
             return pd.array(table.words(column), "string")

@@ -16,12 +16,18 @@ from adareg.tasks import TASKS
 
 Metrics = dict[str, Any]
 
-SHARES = ("accuracy", "balanced_accuracy", "weighted_accuracy", "f1", "ece")
+SHARES = (
+    *("accuracy", "balanced_accuracy", "weighted_accuracy", "ece"),
+    *("f1", "micro_f1", "precision", "recall"),
+)
 METRIC_NAMES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
     "weighted_accuracy": "weighted accuracy",
     "f1": "macro F1",
+    "micro_f1": "micro F1",
+    "precision": "precision",
+    "recall": "recall",
     "r2": "R²",
     "matthews": "Matthews correlation",
     "pearson": "Pearson correlation",
@@ -30,7 +36,9 @@ METRIC_NAMES = {
 }
 
 
-def metric_name(metric: str) -> str:
+def metric_name(metric: str, metrics: Metrics) -> str:
+    if metric == "f1" and metrics["target"].get("scheme", {}).get("name", "plain") != "plain":
+        return "entity F1"
     return METRIC_NAMES.get(metric, metric.upper())
 
 
@@ -63,7 +71,7 @@ def model_sentence(metrics: Metrics) -> str:
         for split, name in (("validation", judges), ("test", "test"))
         if split in metrics
     ]
-    chose = f"Chose {method}, with {metric_name(metric)} {' and '.join(scores)}."
+    chose = f"Chose {method}, with {metric_name(metric, metrics)} {' and '.join(scores)}."
     again = " After validation, it was trained again on every row."
     return chose + again * metrics.get("refitted", False)
 
@@ -117,7 +125,9 @@ def search_table(metrics: Metrics) -> list[str]:
                     number(loss) if (loss := entry.get("validation_loss")) is not None else "",
                 ]
             )
-    lines.insert(0, ["  method", "best settings", "tried", "epoch", metric_name(metric), "loss"])
+    lines.insert(
+        0, ["  method", "best settings", "tried", "epoch", metric_name(metric, metrics), "loss"]
+    )
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return [
         "  ".join(

@@ -33,7 +33,7 @@ def main() -> None:
         print(
             f"{name}: {fit['rows']['all']:,} rows; "
             "fit {:.0f} s, audit {:.0f} s, predict {:.0f} s; ".format(*seconds)
-            + f"validation {metric_name(metric)} {chosen} by {fit['method']}, plain {plain}; "
+            + f"validation {metric_name(metric, fit)} {chosen} by {fit['method']}, plain {plain}; "
             f"{audit['audit']['flagged']:,} flagged",
             flush=True,
         )

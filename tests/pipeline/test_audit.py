@@ -99,9 +99,9 @@ def test_predictions_that_do_not_fit_are_refused(heldout, cause):
         adareg.audit(FRAME, "animal", heldout=heldout)
 
 
-def test_misaligned_predictions_get_a_warning():
+def test_predictions_without_skill_get_a_warning():
     with pytest.warns(DataWarning, match="predict the labels poorly"):
-        adareg.audit(FRAME, "animal", heldout=np.random.default_rng(0).permutation(PROBABILITIES))
+        adareg.audit(FRAME, "animal", heldout=np.random.default_rng(0).uniform(0.3, 0.4, (240, 3)))
 
 
 def test_training_on_a_corrected_sorted_and_shortened_rows_file(audited):

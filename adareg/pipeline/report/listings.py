@@ -47,7 +47,9 @@ def _listing(
     top, array = audited.table.iloc[rows], dataset.source.array
     own = users_columns(top)
     cells = top[own[:MAX_COLUMNS]].astype(object).to_numpy()
-    columns = rows, top["label"], np.asarray(guesses, object)[rows], chances[rows], top["flagged"]
+    both = top["label"], np.asarray(guesses, object)[rows]
+    labels = (map(dataset.labels.readable, rows, each) for each in both)
+    columns = rows, *labels, chances[rows], top["flagged"]
     names = "row", "label", "guess", "chance", "flagged", "cells"
     return {
         "rows": [dict(zip(names, line, strict=True)) for line in zip(*columns, cells, strict=True)],
