@@ -9,49 +9,57 @@ from adareg.faults.neighbours import among, sample
 OUTLIER_ABOVE = 4.0
 MIN_ROWS = 50
 POOL_ROWS = 3000  # Every row is compared with so many, which keeps the cost linear.
-NEIGHBOURS = 30
-CORE = 0.98  # The share of the pool that can be a neighbour.
+NEIGHBOURS = 0.02  # As a share of the pool. A cluster that is smaller can be one of outliers.
+FEWEST_NEIGHBOURS = 30
+REMOTE_ABOVE = 2.5  # Deviations.
+CORE = 0.98  # At least this share of the pool can be a neighbour.
 WHITENING = 0.25  # From 0 for none to 1 for all.
 RESOLUTION = 0.3  # Much shorter distances are all alike. It is a share of the whole spread.
-MIN_DEVIATION = 0.5  # Over the width. With few columns, even a normal tail is remote from the bulk.
+MIN_DEVIATION = 0.4  # Over the dimension. In few, even a normal tail is remote from the bulk.
 
 
 def outlier_scores(views: Sequence[np.ndarray]) -> np.ndarray | None:
     """How many deviations each row stands out by, in the view in which it does most."""
     views = [view for view in views if len(view) >= MIN_ROWS and np.ptp(view, axis=0).any()]
-    return (
-        np.max([_standardised(_remoteness(view), view.shape[1]) for view in views], axis=0)
-        if views
-        else None
-    )
+    return np.max([_scores(view) for view in views], axis=0) if views else None
 
 
-def _remoteness(points: np.ndarray) -> np.ndarray:
-    """The log of the distance to a row's neighbours, against that of those neighbours to theirs.
+def _scores(points: np.ndarray) -> np.ndarray:
+    """By the distance to a row's neighbours, against that of those neighbours to theirs.
 
-    Faults of one kind resemble each other, so the remotest rows are nobody's neighbours.
+    Faults of one kind resemble each other, so rows that are clearly remote are nobody's neighbours.
     """
-    pool, count = sample(len(points), POOL_ROWS), min(NEIGHBOURS, len(points) // 5)
-    points = _whitened(points, pool)
-    distances = among(points, pool, pool, count).distances.mean(axis=1)
-    core = pool[distances <= np.quantile(distances, CORE)]
+    pool = sample(len(points), POOL_ROWS)
+    points, dimension = _whitened(points, pool)
+    count = max(round(NEIGHBOURS * len(pool)), min(FEWEST_NEIGHBOURS, len(pool) // 5))
+    reach = among(points, pool, pool, count).distances.mean(axis=1) + RESOLUTION
+    core = pool[
+        (_deviations(reach, dimension) < REMOTE_ABOVE) | (reach <= np.quantile(reach, CORE))
+    ]
     found = among(points, np.arange(len(points)), core, count)
     reach = found.distances.mean(axis=1) + RESOLUTION
-    return np.log(reach / reach[found.rows].mean(axis=1))
+    return _deviations(reach / reach[found.rows].mean(axis=1), dimension)
 
 
-def _whitened(points: np.ndarray, fitted: np.ndarray) -> np.ndarray:
-    """Partly, so that a row which breaks a correlation moves away. The whole spread becomes 1."""
+def _deviations(sizes: np.ndarray, dimension: float) -> np.ndarray:
+    """Of their logs from the median, in the deviation of the bulk's upper side."""
+    middle, upper = np.quantile(logs := np.log(sizes), [0.5, 0.9])
+    return (logs - middle) / max((upper - middle) / 1.28, MIN_DEVIATION / dimension)
+
+
+def _whitened(points: np.ndarray, fitted: np.ndarray) -> tuple[np.ndarray, float]:
+    """Partly, so that a row which breaks a correlation moves away. The whole spread becomes 1.
+
+    Also returns about how many axes share that spread.
+    """
     centred = points - np.median(points[fitted], axis=0)
     lengths = np.linalg.norm(centred[fitted], axis=1)
     usual = centred[fitted[lengths <= np.quantile(lengths, CORE)]].astype(float)
     variances, axes = np.linalg.eigh(usual.T @ usual / len(usual))
     variances = variances.clip(0) + 0.02 * variances.mean() + 1e-12
     scales = variances ** (-WHITENING / 2)
-    return centred @ (axes * scales / np.sqrt(variances @ scales**2)).astype(points.dtype)
-
-
-def _standardised(values: np.ndarray, width: int) -> np.ndarray:
-    """By the upper side of the bulk, as that is the side on which outliers lie."""
-    middle, upper = np.quantile(values, [0.5, 0.9])
-    return (values - middle) / max((upper - middle) / 1.28, MIN_DEVIATION / width)
+    spreads = np.sqrt(variances) * scales
+    whole = np.linalg.norm(spreads)
+    return centred @ (axes * scales / whole).astype(points.dtype), 1 / np.sum(
+        (spreads / whole) ** 4
+    )

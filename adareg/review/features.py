@@ -6,18 +6,19 @@ import numpy as np
 from sklearn.decomposition import PCA
 
 from adareg.config import Config
-from adareg.domains import Intake, choose_domain, fit_domain
+from adareg.domains import choose_domain
 from adareg.domains.tables.embedding import joined
+from adareg.faults import views_of
 from adareg.files import read_arrays, write_arrays
 from adareg.io import Source
-from adareg.io.streaming import blocks
+from adareg.pipeline.labelling import Labelling
+from adareg.pipeline.prepare import prepare
 from adareg.pipeline.run import Run
 from adareg.tasks import TASKS, Labels
 
 FEATURES, FORMAT = "review-features.safetensors", "adareg-review-features"
 MAX_WIDTH, MAX_FITTED_ROWS = 256, 10_000
-THUMBNAIL_SIDE = 16
-OF_COLUMNS = ("task", "ignore", "id", "group", "time", "annotators")
+OF_COLUMNS = ("task", "ignore", "id", "group", "time", "annotators", "weight")
 
 
 def features_of(
@@ -30,9 +31,10 @@ def features_of(
         if about["run"] == made_for:
             return arrays["features"]
     features = _embedding(run, source, labels)
-    if features is None:  # The held-out predictions are then all that describes a row.
+    if features is None:  # Only the held-out predictions then know what a row means.
         outputs = np.nan_to_num(predicted.reshape(len(predicted), -1))
-        features = joined([outputs, *([] if source.array is None else [_coarse(source)])])
+        has_looks = source.array is not None or source.graphs is not None
+        features = joined([outputs, *(views_of([source]).for_outliers[:1] if has_looks else ())])
     if features.shape[1] > MAX_WIDTH:
         fitted = features[:: len(features) // MAX_FITTED_ROWS + 1]
         features = PCA(min(MAX_WIDTH, len(fitted)), random_state=0).fit(fitted).transform(features)
@@ -54,19 +56,8 @@ def _embedding(run: Run, source: Source, labels: Labels) -> np.ndarray | None:
         options |= {name: settings.get(name) for name in ("model", "frozen", "max_length")}
     elif not source.arrays:
         options["encoder"] = "none"  # A table's embedding makes no use of it.
-    config = Config.of(**options, progress=False)
-    kind, family = choose_domain(source, config)
-    intake = Intake(source, labels, family, config)
-    intake = intake._replace(columns=tuple(kind.choose_columns(intake)[0]))
-    task = TASKS[run.metrics["task"]].fit(labels, labels.rows, config)
-    targets = task.encode(labels)._replace(training_rows=labels.rows)
-    domain, inputs, _ = fit_domain(kind, intake, task, targets)
-    return domain.embedding(source, inputs)
-
-
-def _coarse(source: Source) -> np.ndarray:
-    """Every so many values along each long axis."""
-    assert source.array is not None
-    steps = [slice(None, None, max(side // THUMBNAIL_SIDE, 1)) for side in source.array.shape[1:]]
-    parts = (block[:, *steps].reshape(len(block), -1) for block in blocks(source.array))
-    return np.nan_to_num(np.concatenate([*parts], dtype=np.float32))
+    config, task = Config.of(**options, progress=False), TASKS[run.metrics["task"]]
+    kind, family = choose_domain(source, config, task)
+    labelling = Labelling(labels, labels, np.zeros(len(source.table), bool), [], [])
+    dataset = prepare(source, labelling, task, kind, family, config, validate=False)
+    return dataset.domain.embedding(source, dataset.examples.inputs)

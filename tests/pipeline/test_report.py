@@ -9,6 +9,7 @@ from sklearn.datasets import load_digits
 import adareg
 from experiments.datasets import flip_labels
 from tests.examples import ANIMALS, QUICK, animals, ballots, prices
+from tests.faults.examples import faulty_animals
 
 SCRIPT = "<script>document.title='ran'</script><img src=x onerror=alert(1)>"
 
@@ -67,6 +68,18 @@ def test_the_users_text_stays_text_in_the_page_and_the_csv(tmp_path, open_report
         cells = {cell for line in csv.reader(file) for cell in line}
     assert {"'=1+1", "'@note"} <= cells and not any(cell.startswith(("=", "@")) for cell in cells)
     assert (adareg.load(tmp_path).rows["label"] == labels).all()
+
+
+def test_each_fault_has_a_section_that_shows_its_rows_as_text(tmp_path, open_report):
+    frame, test, heldout = faulty_animals()
+    frame, test = (each.rename(columns={"zoo": SCRIPT}) for each in (frame, test))
+    adareg.audit(frame, "animal", test=test, out=tmp_path, heldout=heldout)
+    page = open_report(tmp_path)
+    expected = {"duplicates": [6, 7, 0, 3], "leaks": [0, 20, 1, 21], "outliers": [12]}
+    for section, rows in expected.items():
+        assert [*map(int, page.locator(f"#{section} td:nth-child(2)").all_inner_texts())] == rows
+    assert all(f"{SCRIPT} is 'Basel'" in page.inner_text(part) for part in ("#faults", "#slices"))
+    assert page.locator("script, img[src=x]").count() == 0
 
 
 @pytest.mark.parametrize("shape", [(8, 8), (64,), (1, 8, 8)])

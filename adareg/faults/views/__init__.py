@@ -46,7 +46,7 @@ def _of_data(sources: Sequence[Source], columns: Sequence[str], are_texts: bool)
         return graph_views([each.graphs for each in sources if each.graphs])
     arrays = [array_of(each) for each in sources]
     if all(each.matrix is not None for each in sources):
-        return sparse_views(each.matrix for each in sources)
+        return sparse_views([each.matrix for each in sources])
     if scale := pixel_scale(first):
         return image_views(_pictures(arrays, scale))
     return table_views(narrow) if (narrow := array_columns(arrays)) else vector_views(arrays)

@@ -15,6 +15,8 @@ class Views(NamedTuple):
     for_duplicates: list[np.ndarray]  # These ignore what copying changes.
     for_outliers: list[np.ndarray]
     are_telling: np.ndarray  # False for a row so plain that another could equal it by chance.
+    # The first view of made-up rows, each with cells of different rows. They show what chance does.
+    shuffled: np.ndarray | None = None
 
 
 def sketched(rows: Any, width: int = SKETCH_WIDTH) -> np.ndarray:

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from adareg.domains.arrays import ArrayEncoder
+from adareg.domains.graph_keys import refined
 from adareg.faults.views.base import Views, sketched
 from adareg.io.sources import GraphSet
 
@@ -17,28 +18,25 @@ ATTRIBUTE_FEATURES = 32
 
 def graph_views(sets: Sequence[GraphSet]) -> Views:
     """Counts of the Weisfeiler-Lehman test's colours. The early rounds' describe a graph's kind."""
-    graphs, rng = _joined(sets), np.random.default_rng(0)
+    graphs = _joined(sets)
     sizes = graphs.node_counts
-    owners, (senders, receivers) = np.repeat(np.arange(len(sizes)), sizes), graphs.edges_among_all.T
+    owners = np.repeat(np.arange(len(sizes)), sizes)
 
     def tally(colours: np.ndarray) -> sparse.csr_array:
-        return normalize(sparse.csr_array((np.ones(len(owners)), (owners, colours))).sqrt())
+        codes, _ = pd.factorize(colours)
+        return normalize(sparse.csr_array((np.ones(len(owners)), (owners, codes))).sqrt())
 
     labels = np.zeros(len(owners), int) if graphs.node_labels is None else graphs.node_labels
-    colours, _ = pd.factorize(labels)
+    colours = pd.util.hash_array(labels)
     tallies = [tally(colours)]
     for _ in range(ROUNDS):
-        own, sent = rng.integers(2**32, size=(2, colours.max() + 1))[:, colours]
-        np.add.at(own, receivers, sent[senders])
-        colours, _ = pd.factorize(own)
+        colours = refined(colours, graphs)
         tallies.append(tally(colours))
 
-    degrees = tally(np.bincount(receivers, minlength=len(owners)))
+    degrees = tally(np.bincount(graphs.edges_among_all[:, 1], minlength=len(owners)))
     shared = [np.log1p(np.c_[sizes, graphs.edge_counts]) / 4]
     if (values := graphs.node_attributes) is not None:
-        shared.append(
-            np.add.reduceat(_waves(values, rng), np.cumsum(sizes) - sizes) / sizes[:, None]
-        )
+        shared.append(np.add.reduceat(_waves(values), np.cumsum(sizes) - sizes) / sizes[:, None])
     structure, kind = (
         np.hstack([sketched(sparse.hstack(parts, "csr")), *shared], dtype=np.float32)
         for parts in (tallies, [tallies[0], degrees])
@@ -46,10 +44,10 @@ def graph_views(sets: Sequence[GraphSet]) -> Views:
     return Views([structure], [kind], np.ones(len(sizes), bool))
 
 
-def _waves(attributes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _waves(attributes: np.ndarray) -> np.ndarray:
     """Random Fourier features, whose mean over the nodes describes their whole distribution."""
     scaler = ArrayEncoder.fit(attributes, np.arange(len(attributes)))
-    numbers = scaler.transform(attributes, "")["numbers"]
+    numbers, rng = scaler.transform(attributes, "")["numbers"], np.random.default_rng(0)
     directions = rng.normal(0, scaler.width**-0.5, (scaler.width, ATTRIBUTE_FEATURES))
     return np.cos(numbers @ directions + rng.uniform(0, 2 * np.pi, ATTRIBUTE_FEATURES)) / 2
 

@@ -17,6 +17,7 @@ COLUMNS_COMPARED = range(
     5, 100
 )  # With fewer, one cell is too much of a row, and with more, little.
 CODE_WIDTH, CODES = 64, 4096
+SHUFFLED_ROWS = 3000
 CHANCE = 0.01  # A row is telling if the data would repeat it less often, were its cells shuffled.
 
 
@@ -58,10 +59,18 @@ def table_views(columns: Sequence[Column]) -> Views:
             numbers.append(categories.encode(values))
         else:
             others.append(_random_vectors(codes, seed))
-    measured = [sketched(np.hstack(numbers), MAX_WIDTH)] if numbers else []
-    whole = sketched(np.hstack([*measured, *others]), MAX_WIDTH // 2)
-    are_telling = information > np.log(count / CHANCE)
-    return Views([whole, cells] if compares_cells else [whole], [*measured, *styles], are_telling)
+    rng = np.random.default_rng(0)
+    mixed = (part[rng.permutation(count)[:SHUFFLED_ROWS]] for part in [*numbers, *others])
+    return Views(
+        [_side_by_side([*numbers, *others]), *[cells] * compares_cells],
+        [_side_by_side(numbers), *styles] if numbers else styles,
+        information > np.log(count / CHANCE),
+        None if styles else _side_by_side([*mixed]),  # Copies of a text would survive shuffling.
+    )
+
+
+def _side_by_side(parts: list[np.ndarray]) -> np.ndarray:
+    return sketched(np.hstack(parts), MAX_WIDTH // 2)
 
 
 def _random_vectors(codes: np.ndarray, seed: int) -> np.ndarray:

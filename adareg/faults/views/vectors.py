@@ -1,12 +1,13 @@
 """Long rows of numbers, such as an encoder's features or a sparse matrix's rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import normalize
+from scipy import sparse
+from sklearn.preprocessing import maxabs_scale, normalize
 
-from adareg.domains.arrays import ArrayEncoder
+from adareg.domains.arrays import LARGEST, ArrayEncoder
 from adareg.faults.neighbours import sample
 from adareg.faults.views.base import MAX_WIDTH, Views, sketched
 from adareg.io.streaming import Array, blocks
@@ -21,7 +22,7 @@ def vector_views(arrays: Sequence[Array]) -> Views:
     standardised, directions, squares = [], [], np.zeros(scaler.width)
     for block in (block for array in arrays for block in blocks(array)):
         standardised.append(sketched(scaler.transform(block, "")["numbers"], MAX_WIDTH))
-        flat = np.nan_to_num(block.reshape(len(block), -1).astype(float), posinf=0, neginf=0)
+        flat = np.nan_to_num(block.reshape(len(block), -1).astype(float)).clip(-LARGEST, LARGEST)
         unit = normalize(flat)
         directions.append(sketched(unit, MAX_WIDTH))
         squares += np.square(unit).sum(axis=0)
@@ -29,9 +30,11 @@ def vector_views(arrays: Sequence[Array]) -> Views:
     return _views(standardised, *[directions] * int(share_a_unit))
 
 
-def sparse_views(matrices: Iterable[Any]) -> Views:
-    """As they are, since standardising would blow up the rare columns."""
-    return _views([sketched(matrix, MAX_WIDTH) for matrix in matrices])
+def sparse_views(matrices: Sequence[Any]) -> Views:
+    """Each column goes up to 1, since standardising would blow up the rare ones."""
+    matrix = sparse.vstack(matrices, "csr", float)
+    matrix.data = np.nan_to_num(matrix.data)
+    return _views([sketched(maxabs_scale(matrix), MAX_WIDTH)])
 
 
 def _views(*parts: list[np.ndarray]) -> Views:

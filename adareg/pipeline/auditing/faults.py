@@ -52,7 +52,12 @@ def _views(job: Job) -> faults.Views:
     parts = [(dataset.source, inputs), *([(job.test.source, job.test.inputs)] if job.test else [])]
     sources = [source if dataset.columns else _as_one_array(source, own) for source, own in parts]
     features = dataset.domain.encoder_features(inputs)
-    return faults.views_of(sources, dataset.columns, dataset.family.reads_text, features)
+    return faults.views_of(sources, dataset.columns, _reads_text(dataset), features)
+
+
+def _reads_text(dataset: Dataset) -> bool:
+    """Then the features are texts, even if they are short or few enough to pass for categories."""
+    return dataset.family.reads_text or dataset.targets.owners is not None
 
 
 def _as_one_array(source: Source, inputs: Any) -> Source:
@@ -144,7 +149,7 @@ def _describing_columns(job: Job) -> Iterator[Column]:
     dataset, options, table = job.dataset, job.config.columns, job.dataset.source.table
     skipped = {dataset.labels.column, *options.id, *options.annotators}
     for name in own_columns(table):
-        is_text = dataset.family.reads_text and name in dataset.columns
+        is_text = _reads_text(dataset) and name in dataset.columns
         with suppress(InputError):  # A column that is not learnt from must not stop a run.
             if name not in skipped and (is_text or table.kind(name) != "id"):
                 yield read_column([table], name, is_text)

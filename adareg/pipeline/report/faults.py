@@ -65,7 +65,9 @@ class Showcase:
         return listed
 
     def _lines(self, rows: np.ndarray, doubted: bool = False) -> list[Line]:
-        return _laid_out(self.dataset.source, rows, self.table[["label", *self.columns]], doubted)
+        lines = _laid_out(self.dataset.source, rows, self.table[["label", *self.columns]], doubted)
+        readable = self.dataset.labels.readable
+        return [line | {"label": readable(line["row"], line["label"])} for line in lines]
 
     def _test_lines(self, test: Source, rows: np.ndarray) -> list[Line]:
         """A column of the user's has a suffix in rows.csv if it is named like one of ours."""

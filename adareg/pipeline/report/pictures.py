@@ -7,7 +7,7 @@ import math
 import numpy as np
 from matplotlib.image import imsave
 
-from adareg.io.pictures import Scale, image_scale  # noqa: F401
+from adareg.io.pictures import image_scale
 from adareg.io.streaming import Array
 
 MAX_SIDE = 96
