@@ -24,7 +24,6 @@ MIN_WORDS = 5  # A shorter text has no near-copy that is not another text.
 ENCODERS: dict[str, dict[str, Any]] = {
     "texts": {"encoder": "minilm"},
     "images": {"model": "resnet18.a1_in1k", "frozen": True, "image_size": 96},
-    "tables": {},
 }
 
 

@@ -149,6 +149,7 @@ def table_changes(frame: pd.DataFrame) -> tuple[Changes, Changes]:
     """The copies and the outliers, for rows as dicts."""
     numbers = frame.select_dtypes("number")
     measured = numbers.columns[numbers.nunique() > 30]
+    spread = (numbers.quantile(0.84) - numbers.quantile(0.16)) / 2  # Huge values do not inflate it.
 
     def filled(row: dict[str, Any], count: int, rng: Rng) -> list[str]:
         return rng.choice([name for name in measured if abs(row[name]) > 0], count, False).tolist()
@@ -168,8 +169,7 @@ def table_changes(frame: pd.DataFrame) -> tuple[Changes, Changes]:
         "exact": lambda row, _: row,
         "rounded": lambda row, _: row | {name: float(f"{row[name]:.3g}") for name in measured},
         "measured again": lambda row, rng: (
-            row
-            | {name: row[name] + rng.normal(0, 0.03) * _typical(frame[name]) for name in measured}
+            row | {name: row[name] + rng.normal(0, 0.03) * spread[name] for name in measured}
         ),
         "cell emptied": in_a_cell(lambda _: np.nan),
         "cell edited": one_from_another,
@@ -180,12 +180,7 @@ def table_changes(frame: pd.DataFrame) -> tuple[Changes, Changes]:
         "columns swapped": swapped,
         "rows mixed": lambda row, rng: {name: rng.choice(frame[name].to_numpy()) for name in row},
         "other population": lambda row, rng: (
-            row | {name: row[name] + rng.normal(0, 2) * _typical(frame[name]) for name in measured}
+            row | {name: row[name] + rng.normal(0, 2) * spread[name] for name in measured}
         ),
     }
     return copies, outliers
-
-
-def _typical(values: pd.Series) -> float:
-    """A deviation that a few huge values do not inflate."""
-    return float(values.quantile(0.84) - values.quantile(0.16)) / 2
