@@ -121,7 +121,8 @@ def test_a_weight_that_outweighs_all_others_gets_a_warning():
     assert ["200 training rows count as about 1," in each for each in data.warnings] == [True]
 
 
-def test_a_run_does_not_resume_with_other_weights(tmp_path):
+def test_a_run_does_not_resume_with_other_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr("adareg.pipeline.report.render", lambda *_: "")  # It is slow.
     options = PLAIN | {"out": tmp_path, "resume": True}
     adareg.fit(FRAME, "animal", sample_weight=WEIGHTS, **options)
     with pytest.raises(InputError, match="differs in: weights"):
