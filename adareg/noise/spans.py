@@ -154,7 +154,7 @@ def _fit(
 
     def at(moves: dict[str, jax.Array]) -> Fit:
         moves = moves | {"annotators": moves["annotators"] * (annotators > 1)}
-        tables = _tables(moves, jnp.log(given[::2] + 1.0))
+        tables = log_chances(moves, jnp.log(given[::2] + 1.0))
         return Fit(jnp.exp(moves["sharpness"]), moves["bias"], moves["pairs"], tables)
 
     def log_likelihood(fit: Fit) -> jax.Array:
@@ -167,7 +167,7 @@ def _fit(
     return posterior_mode(log_likelihood, at, counts, DEVIATIONS, total)
 
 
-def _tables(moves: dict[str, jax.Array], sizes: jax.Array) -> jax.Array:
+def log_chances(moves: dict[str, jax.Array], sizes: jax.Array) -> jax.Array:
     """An annotator has their own leanings to miss, invent, cut short, run on and mistype."""
     types = len(sizes)
     roles, true_types = roles_of_states(2 * types + 1), (tags_of_states(2 * types + 1) - 1) // 2
