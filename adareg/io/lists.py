@@ -71,6 +71,11 @@ def are_ragged(rows: Sequence[Any]) -> bool:
     return len(lengths) > 1 or isinstance(rows[0], set) or (has_names and lengths != {1})
 
 
+def are_sentences(data: Any) -> bool:
+    is_nested = isinstance(data, list) and all(isinstance(each, list | tuple) for each in data)
+    return is_nested and all(isinstance(token, str) for each in data for token in each)
+
+
 def index_lists(matrix: np.ndarray, names: Any = None) -> pd.Series:
     """For each row of 0s and 1s, the names or numbers of the columns that hold a 1."""
     names = np.arange(matrix.shape[1]) if names is None else np.asarray(names)

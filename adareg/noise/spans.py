@@ -107,17 +107,20 @@ def span_beliefs(
     and the `teachers` have true tags for some.
     """
     heldout, count = as_array(heldout, float), len(lengths)
-    some = np.random.default_rng(0).permutation(np.intersect1d(np.flatnonzero(where), votes.rows))
+    voted = np.random.default_rng(0).permutation(np.unique(votes.rows))
+    some = voted[np.argsort(~where[voted], kind="stable")]
     most = max(MAX_FITTED_SCORES // heldout.shape[1], MIN_FITTED_TOKENS)
     some = np.sort(some[np.cumsum(lengths[some]) - lengths[some] < most])
-    cast, taught = (each.among(some, lengths) for each in (votes, teachers))
+    # Masks keep the shapes, and so the program, the same whichever rows are fitted or taught.
+    tokens, own = np.repeat(np.isin(np.arange(count), some), lengths), lengths[some]
+    truth = Tagged(np.arange(len(some)), 0 * some, teachers.by_token(lengths)[tokens].clip(0))
     fit = call_compiled(
         _fit,
-        heldout[np.repeat(np.isin(np.arange(count), some), lengths)],
-        Lanes.of(lengths[some]),
-        *(Paths.of(each, lengths[some]) for each in (cast, taught)),
-        as_array(taught.rows, int),
-        count=len(some),
+        heldout[tokens],
+        Lanes.of(own),
+        *(Paths.of(each, own) for each in (votes.among(some, lengths), truth)),
+        where[some],
+        np.isin(some, teachers.rows),
         annotators=int(votes.annotators.max()) + 1,
     )
     trust = np.repeat(trust_in_votes(votes.rows, count), lengths)
@@ -130,16 +133,20 @@ def _fit(
     heldout: jax.Array,
     lanes: Lanes,
     votes: Paths,
-    teachers: Paths,
-    taught: jax.Array,
+    truth: Paths,
+    is_fitted: jax.Array,
+    is_taught: jax.Array,
     *,
-    count: int,
     annotators: int,
 ) -> Fit:
-    size = heldout.shape[1]
-    types, given = size // 2, jnp.bincount(votes.tags, length=size)[1:]
+    size, count, counted = (
+        heldout.shape[1],
+        len(is_fitted),
+        1.0 * is_fitted[truth.paths[votes.tokens]],
+    )
+    types, given = size // 2, jnp.bincount(votes.tags, counted, length=size)[1:]
     total = given[::2].sum() + 1.0
-    own = segment_sum(1.0 * (votes.tags % 2), votes.annotators, annotators)
+    own = segment_sum(counted * (votes.tags % 2), votes.annotators, annotators)
     counts = {
         "sharpness": jnp.full(2, 2 * total),
         "bias": 0.5 * given,
@@ -161,12 +168,15 @@ def _fit(
         scores = fit.scores(heldout)
         joint = floored(scores + votes.evidence(fit, len(heldout)))
         explained = lanes.log_partitions(joint, fit.between, count)
-        explained = explained.at[taught].set(teachers.log_weights(fit, joint, len(taught)))
-        return jnp.sum(explained - lanes.log_partitions(scores, fit.between, count))
+        explained = jnp.where(is_taught, truth.log_weights(fit, joint, count), explained)
+        return jnp.sum(
+            explained - lanes.log_partitions(scores, fit.between, count), where=is_fitted
+        )
 
     return posterior_mode(log_likelihood, at, counts, DEVIATIONS, total)
 
 
+@jax.numpy_rank_promotion("allow")
 def log_chances(moves: dict[str, jax.Array], sizes: jax.Array) -> jax.Array:
     """An annotator has their own leanings to miss, invent, cut short, run on and mistype."""
     types = len(sizes)

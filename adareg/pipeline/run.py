@@ -15,6 +15,7 @@ from adareg.config import ReadOptions
 from adareg.errors import DataWarning, InputError
 from adareg.heldout import HeldOut
 from adareg.io import Source
+from adareg.io.lists import are_sentences
 from adareg.io.opening import image_options, open_source
 from adareg.io.tables.names import unique_names
 from adareg.pipeline import store as files
@@ -144,6 +145,8 @@ class Run:
 
     def _open(self, data: Any, given: dict[str, Any]) -> Source:
         options = {name: value for name, value in given.items() if value is not None}
+        if (tokens := self.metrics["target"].get("tokens")) and are_sentences(data):
+            data = {tokens: pd.Series(data, dtype=object)}
         by_position = self._plan["layout"].get("header") is False
         options.setdefault("header", False if by_position else self._plan["read"]["header"])
         source = open_source(data, ReadOptions(**image_options(self._plan["layout"]) | options))

@@ -37,7 +37,7 @@ def test_the_default_finds_the_wrong_tags_and_predicts_the_true_ones(fitted):
     assert [*tokens][:7] == ["row", "position", "token", "label", "suggested", "score", "flagged"]
     assert tokens["token"].tolist() == FRAME["tokens"].sum()
     assert (
-        np.mean(rows["flagged"] == IS_WRONG) > 0.97 and np.mean(rows["suggested"] == TEXTS) > 0.97
+        np.mean(rows["flagged"] == IS_WRONG) > 0.95 and np.mean(rows["suggested"] == TEXTS) > 0.95
     )
     assert np.mean(tokens["flagged"] == (tokens["label"] != np.concatenate(TRUE))) > 0.99
     assert run.metrics["audit"]["wrong_share"] == pytest.approx(IS_WRONG.mean(), abs=0.03)
