@@ -3,8 +3,7 @@
 The true tags are a linear-chain CRF on the held-out logits. An annotator goes along the sentence,
 and at each token stays outside, goes on with their entity, or begins one. The chances of these
 moves depend on the true state and on whether they are within an entity, so a missed name of three
-words is one mistake and not three. This follows the sequential confusion matrices of Simpson and
-Gurevych (2019). The posterior is a chain too, so it is exact.
+words is one mistake and not three. The posterior is a chain too, so it is exact.
 """
 
 from typing import Any, NamedTuple, Self

@@ -23,10 +23,10 @@ def wheel(tmp_path_factory):
 
 def test_they_install_in_the_same_way():
     first_cells = [nbformat.read(path, 4).cells[0].source for path in NOTEBOOKS]
-    assert len(first_cells) == 4 and len(set(first_cells)) == 1
+    assert len(first_cells) == 5 and len(set(first_cells)) == 1
 
 
-# .ci/check-colab runs the fourth.
+# .ci/check-colab runs the other.
 @pytest.mark.parametrize(
     "path", [each for each in NOTEBOOKS if each.stem != "wrong_labels"], ids=lambda path: path.stem
 )

@@ -16,6 +16,7 @@ from werkzeug.serving import make_server
 import adareg
 from adareg.pipeline.labelling.answers import AnswerLog
 from adareg.review.server import app_for
+from tests import lists
 from tests.examples import prices
 from tests.review.runs import CHANCES, FRAME, SCRIPT, TRUE
 
@@ -180,3 +181,43 @@ def test_a_digit_key_means_the_class_of_that_name(browser, folder):
         row, other = page.row, str(numbers[numbers != frame["animal"][page.row]][-1])
         page.press("1", other)
     assert answers_in("digits") == {row: ("change", other)}
+
+
+def test_a_set_of_labels_has_a_box_for_each(browser, folder):
+    x, true, given = lists.topics()
+    heldout = pd.DataFrame(0.02 + 0.8 * true, columns=lists.TOPICS)
+    run = adareg.audit(x, lists.as_lists(given), heldout=heldout, out="sets", progress=False)
+    with served(browser, adareg.Review(run, x, lists.as_lists(given))) as page:
+        first = page.row
+        page.press("a")
+        second, boxes = page.row, page.tab.locator("#each input")
+        toggled = boxes.first.get_attribute("value")
+        page.press("1", "c", "w", "a", "r", "Enter", "Enter")
+    changed = set(lists.as_lists(given)[second]) ^ {toggled} | {"war"}
+    expected = {first: lists.as_lists(true)[first], second: changed}
+    assert answers_in("sets") == {r: ("change", "|".join(sorted(v))) for r, v in expected.items()}
+
+
+def test_each_token_has_a_menu_of_tags(browser, folder):
+    frame, true = lists.tagged()
+    run = adareg.audit(frame, heldout=lists.chances_of(true), out="tags", progress=False)
+    with served(browser, adareg.Review(run, frame)) as page:
+        first = page.row
+        page.press("a")
+        second, tags = page.row, list(frame["tags"][page.row])
+        assert (
+            page.tab.locator("#each label > bdi:first-child").all_inner_texts()
+            == frame["tokens"][second]
+        )
+        page.press("c")
+        doubted = page.tab.evaluate(
+            "[...document.querySelectorAll('#each select')].indexOf(document.activeElement)"
+        )
+        assert tags[doubted] != true[second][doubted]
+        page.tab.locator("#each select").first.select_option("B-PER")
+        page.press("Enter")
+        assert (
+            not page.problems and page.tab.evaluate("document.documentElement.scrollWidth") <= 390
+        )
+    expected = {first: true[first], second: ["B-PER", *tags[1:]]}
+    assert answers_in("tags") == {row: ("change", " ".join(own)) for row, own in expected.items()}
