@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from adareg.errors import InputError
-from adareg.models import BertConfig
+from adareg.models import BertConfig, DinoConfig
 from adareg.models.pretrained import ALIASES, Pretrained, load_pretrained
 
 
@@ -62,5 +62,6 @@ def pretrained_family(
     is_text = isinstance(config, BertConfig)
     # A wider encoder needs smaller steps: 1e-4 for MiniLM, 2.5e-5 for a base model.
     rate = min(1e-4 * (384 / config.width) ** 2, 1e-4) if is_text else 1e-4
+    rate = 2e-5 if isinstance(config, DinoConfig) else rate
     defaults = SMALL if frozen else Defaults(rate, 3 if is_text else 10, 3, 32)
     return Family(name, defaults, pretrained)

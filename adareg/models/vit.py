@@ -1,6 +1,6 @@
 """Vision transformers (Dosovitskiy et al., 2021), and DINOv2 (Oquab et al., 2024)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import jax
 import jax.numpy as jnp
@@ -45,7 +45,7 @@ class DinoConfig(ViTConfig):
         return 2 * self.width
 
     def __call__(self, rngs: nnx.Rngs) -> "Dino":
-        return Dino(self, rngs, layer_scale=True)
+        return Dino(self, rngs)
 
 
 VITS = {
@@ -108,10 +108,15 @@ class Dino(ViT):
 
     config: DinoConfig
 
+    def __init__(self, config: DinoConfig, rngs: nnx.Rngs) -> None:
+        # Its blocks were trained without dropout, and with any they fine-tune far worse.
+        super().__init__(replace(config, dropout=0.0), rngs, layer_scale=True)
+        self.dropout = Dropout(config.dropout, rngs=rngs)
+
     def framed(self, images: jax.Array) -> jax.Array:
         side = self.config.image_size
         return centre(images, round(self.config.zoom * side), side)
 
     def pooled(self, states: jax.Array) -> jax.Array:
         states = self.norm(states)
-        return jnp.concatenate([states[:, 0], states[:, 1:].mean(axis=1)], axis=-1)
+        return self.dropout(jnp.concatenate([states[:, 0], states[:, 1:].mean(axis=1)], axis=-1))
