@@ -86,7 +86,7 @@ class AdaFlood(Method):
         return {"gamma": GAMMAS}
 
     def prepare(self, context: Context, **settings: float) -> Method:
-        levels = context.task.levels(context.heldout, context.targets, settings["gamma"])
+        levels: Any = context.task.levels(context.heldout, context.targets, settings["gamma"])
         if context.verified is not None:
             levels = np.where(context.verified, OFF, np.transpose(levels)).T
         return Flooding.of(context.task, len(context.targets), levels)

@@ -68,7 +68,7 @@ def _compare(job: Job, trials: Sequence[Trial]) -> None:
 
         def run() -> None:
             losses[name] = min(
-                min(train_together(*data, trials[at : at + size], schedule, trainer.averaging))
+                min(train_together(*data, trials[at : at + size], schedule, trainer.averaging or 0))
                 for at in range(0, len(trials), size)
             )
 
