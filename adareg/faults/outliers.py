@@ -1,10 +1,9 @@
 """Rows that lie far from all others, by a local outlier factor that outliers cannot hide from."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from adareg.faults.neighbours import among, sample
+from adareg.faults.views import Views
 
 OUTLIER_ABOVE = 4.0
 MIN_ROWS = 50
@@ -18,10 +17,19 @@ RESOLUTION = 0.3  # Much shorter distances are all alike. It is a share of the w
 MIN_DEVIATION = 0.4  # Over the dimension. In few, even a normal tail is remote from the bulk.
 
 
-def outlier_scores(views: Sequence[np.ndarray]) -> np.ndarray | None:
-    """How many deviations each row stands out by, in the view in which it does most."""
-    views = [view for view in views if len(view) >= MIN_ROWS and np.ptp(view, axis=0).any()]
-    return np.max([_scores(view) for view in views], axis=0) if views else None
+def outlier_scores(views: Views) -> np.ndarray | None:
+    """How many deviations each row stands out by, in the view in which it does most.
+
+    An encoder sees other things than our views do, so what it sees counts as a second axis.
+    """
+    own, learnt = (
+        [_scores(view) for view in kind if len(view) >= MIN_ROWS and np.ptp(view, axis=0).any()]
+        for kind in (views.for_outliers, views.learnt)
+    )
+    if not (own and learnt):
+        return np.max(own or learnt, axis=0) if own or learnt else None
+    lower, higher = np.sort([np.max(own, axis=0), np.max(learnt, axis=0)], axis=0)
+    return np.where(lower > 0, np.hypot(lower, higher), higher)
 
 
 def _scores(points: np.ndarray) -> np.ndarray:

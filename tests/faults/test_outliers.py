@@ -12,9 +12,7 @@ from tests.faults.examples import sentences
 def outliers_in(data, features=None):
     source = open_source(data, ReadOptions())
     columns = source.table.names if isinstance(data, pd.DataFrame) else ()
-    scores = faults.outlier_scores(
-        faults.views_of([source], columns, features=features).for_outliers
-    )
+    scores = faults.outlier_scores(faults.views_of([source], columns, features=features))
     return None if scores is None else np.flatnonzero(scores > faults.OUTLIER_ABOVE).tolist()
 
 

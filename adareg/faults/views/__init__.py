@@ -32,7 +32,7 @@ def views_of(
     views = _of_data(sources, columns, are_texts)
     own = [view[: len(sources[0].table)] for view in views.for_outliers]
     learnt = [] if features is None else vector_views([features]).for_outliers
-    return views._replace(for_outliers=[*own, *learnt])
+    return views._replace(for_outliers=own, learnt=learnt)
 
 
 def _of_data(sources: Sequence[Source], columns: Sequence[str], are_texts: bool) -> Views:

@@ -1,5 +1,6 @@
 """What a view is, and ways to keep one narrow."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ class Views(NamedTuple):
     are_telling: np.ndarray  # False for a row so plain that another could equal it by chance.
     # The first view of made-up rows, each with cells of different rows. They show what chance does.
     shuffled: np.ndarray | None = None
+    learnt: Sequence[np.ndarray] = ()  # For outliers too, from an encoder's features.
 
 
 def sketched(rows: Any, width: int = SKETCH_WIDTH) -> np.ndarray:

@@ -109,7 +109,7 @@ def _leaks(dataset: Dataset, groups: np.ndarray) -> Found:
 
 
 def _outliers(views: faults.Views) -> Found:
-    if (scores := faults.outlier_scores(views.for_outliers)) is None:
+    if (scores := faults.outlier_scores(views)) is None:
         return {}, {}
     flags = scores > faults.OUTLIER_ABOVE
     columns = {"outlier_score": scores.astype(float).round(DECIMALS), "outlier": flags}
@@ -140,7 +140,7 @@ def _conditions(job: Job, views: faults.Views) -> Iterator[conditions.Conditions
     for column in columns:
         yield from conditions.on_column(column)
     if source.arrays and views.for_outliers:
-        yield conditions.on_looks(views.for_outliers[-1])
+        yield conditions.on_looks([*views.for_outliers, *views.learnt][-1])
     yield conditions.on_position(len(source.table))
 
 

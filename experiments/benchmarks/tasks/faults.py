@@ -37,7 +37,8 @@ class Case(NamedTuple):
 
     def offered(self, issue: str) -> dict[str, np.ndarray]:
         """The first is what a user of Datalab would give it."""
-        views = self.views.for_outliers if issue == "outlier" else self.views.for_duplicates
+        for_outliers = [*self.views.for_outliers, *self.views.learnt]
+        views = for_outliers if issue == "outlier" else self.views.for_duplicates
         named = {f"view {at}": view for at, view in enumerate(views)}
         named |= {"all views": joined(views)} if len(views) > 1 else {}
         return named if self.encoded is None else {"encoder": self.encoded, **named}
@@ -108,11 +109,12 @@ def _compared(case: Case, issue: str, preferred: Any) -> Iterator[tuple[str, dic
 
 def _own_finding(views: faults.Views, issue: str, count: int) -> Finding:
     """Among the first `count` rows."""
-    for_duplicates, for_outliers = ([view[:count] for view in own] for own in views[:2])
+    lists = ("for_duplicates", "for_outliers", "learnt")
+    cut: Any = {name: [view[:count] for view in getattr(views, name)] for name in lists}
+    views = views._replace(**cut, are_telling=views.are_telling[:count])
     if issue == "outlier":
-        scores = np.asarray(faults.outlier_scores(for_outliers))
+        scores = np.asarray(faults.outlier_scores(views))
         return Finding(scores, scores > faults.OUTLIER_ABOVE)
-    views = views._replace(for_duplicates=for_duplicates, are_telling=views.are_telling[:count])
     scores, _ = faults.find_duplicates(views)
     return Finding(scores, scores > DUPLICATE_ABOVE)
 
