@@ -34,7 +34,10 @@ def read_npz(path: Path) -> dict[str, Any]:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}. Check it.") from None
-    except (*DAMAGE, MemoryError) as error:
+    except MemoryError as error:
+        advice = "Use fewer rows, or a smaller type such as float32."
+        raise InputError(f"Out of memory while reading {path}: {error}. {advice}") from None
+    except DAMAGE as error:
         raise InputError(
             f"{path} is not an .npz file of plain arrays ({error}). Save it with "
             "`np.savez(path, x=x, y=y)`, with labels as numbers or as `y.astype(str)`. "
