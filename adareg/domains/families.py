@@ -59,9 +59,9 @@ def pretrained_family(
         )
     pretrained = load_pretrained(name, 0 if frozen else 1, image_size=image_size)
     config = pretrained.config
-    is_text = isinstance(config, BertConfig)
-    # A wider encoder needs smaller steps: 1e-4 for MiniLM, 2.5e-5 for a base model.
-    rate = min(1e-4 * (384 / config.width) ** 2, 1e-4) if is_text else 1e-4
-    rate = 2e-5 if isinstance(config, DinoConfig) else rate
-    defaults = SMALL if frozen else Defaults(rate, 3 if is_text else 10, 3, 32)
+    rate, epochs = 2e-5 if isinstance(config, DinoConfig) else 1e-4, 10
+    if isinstance(config, BertConfig):
+        # A wider encoder needs smaller steps: 1e-4 for MiniLM, 2.5e-5 for a base model.
+        rate, epochs = min(1e-4 * (384 / config.width) ** 2, 1e-4), 3
+    defaults = SMALL if frozen else Defaults(rate, epochs, 3, 32)
     return Family(name, defaults, pretrained)

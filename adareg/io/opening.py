@@ -175,7 +175,7 @@ def _from_arrays(
         if key == "y" or (key != "x" and values.shape == (count,))
     }
     table = Table(name, Grid(columns, range(count), layout={"format": "arrays"}), options)
-    held = {"matrix" if is_sparse else "array": examples}
+    held: dict[str, Any] = {"matrix" if is_sparse else "array": examples}
     return Source(table, **held, target="y" if "y" in columns else None)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -44,7 +45,8 @@ class SparseMLP(nnx.Module):
         self.dropouts = layer_list(Dropout(config.dropout, rngs=rngs) for _ in config.hidden)
         self.head = nnx.Linear(config.hidden[-1], config.num_outputs, dtype=jnp.float32, rngs=rngs)
 
-    def __call__(self, features: Entries) -> jax.Array:
+    def __call__(self, entries: Entries) -> jax.Array:
+        features: Any = entries
         for layer, dropout in zip(self.hidden, self.dropouts, strict=True):
             features = dropout(nnx.relu(layer(features)))
         return self.head(features)

@@ -101,7 +101,7 @@ def _range_shown(
         warn_of_bytes(PixelRange.parse(options.pixel_range), name)
         return None
     rows = np.flatnonzero(are_deep)[sampled_rows(are_deep.sum())].tolist()
-    return deep_images.chosen_range(map(sample, rows), are_deep.all(), options.pixel_range, name)
+    return deep_images.chosen_range(map(sample, rows), all(are_deep), options.pixel_range, name)
 
 
 def _shapes_and_digest(

@@ -115,7 +115,7 @@ def _source(
     single = [column for column in classes if kinds[column] == "ClassLabel"]
     grid.kinds |= dict.fromkeys(single, "category")
     usual = [column for column in USUAL_TARGETS if column in grid.cells]
-    target = next(iter(usual or (classes if len(classes) == 1 else ())), None)
+    target = next(iter(usual or list(classes) * (len(classes) == 1)), None)
 
     array = decoded = None
     if examples and kinds[examples[0]] == "Image":

@@ -47,7 +47,7 @@ def with_modules(config: BertConfig, folder: Path) -> BertConfig:
 
 def dense_tensors(folder: Path) -> dict[str, np.ndarray]:
     """The weights of the dense layers, by our paths."""
-    tensors = {}
+    tensors: dict[str, np.ndarray] = {}
     for index, path in enumerate(_modules(folder)["Dense"]):
         own = {name.removeprefix("linear."): each for name, each in read_tensors(path).items()}
         if not _settings(path).choice("bias", True, False):

@@ -15,7 +15,7 @@ from adareg.files import require_room_for, write_bytes, write_json
 from adareg.models import CONFIGS
 from adareg.networks import as_network
 from adareg.pipeline.model import Model
-from adareg.pipeline.serving import inputs, tables, tokens
+from adareg.pipeline.serving import inputs, tables, tokens  # They register the domains' feeds.
 from adareg.pipeline.serving.feeds import Arrays, Feed, feed_of
 from adareg.pipeline.serving.manual import manual
 from adareg.pipeline.serving.outputs import outputs_of
@@ -38,7 +38,7 @@ def export_model(model: Model, layout: dict[str, Any], folder: Path) -> None:
 
     weights = model.all_weights()
     exported = export.export(jax.jit(function), platforms=PLATFORMS)(weights, feed.shapes())
-    returned = exported.out_tree.unflatten(exported.out_avals)
+    returned = jax.tree.unflatten(exported.out_tree, exported.out_avals)
     description = {
         "format": FORMAT,
         "version": VERSION,
@@ -54,7 +54,7 @@ def export_model(model: Model, layout: dict[str, Any], folder: Path) -> None:
         **outputs.about,
     }
     np.savez(archive := io.BytesIO(), **weights)  # type: ignore[arg-type]
-    contents = feed.files | {
+    contents: dict[str, Any] = feed.files | {
         FUNCTION: exported.serialize(),
         WEIGHTS: archive.getvalue(),
         MANUAL: manual(description).encode(),

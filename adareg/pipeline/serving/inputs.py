@@ -132,7 +132,7 @@ def _tree(domain: Trees, layout: Layout) -> Feed:
     def prepare(weights: Arrays, inputs: Arrays) -> Any:
         values = [inputs[name] for step in steps for name in step.makes]
         if not domain.is_dense:
-            return structure.unflatten(values)
+            return jax.tree.unflatten(structure, values)
         joined = jnp.hstack([each.reshape(each.shape[0], -1) for each in values])
         return _standardised(encoder, joined, offset)
 
@@ -165,8 +165,8 @@ def _texts(domain: Texts, layout: Layout, suffix: str = "") -> Feed:
 
 @feed_of.register
 def _frozen(domain: Frozen, layout: Layout) -> Feed:
-    first, *others = domain.inner.parts()
-    feeds = [feed_of(first, layout), *(_texts(each, layout, "_2") for each in others)]
+    parts: list[Any] = domain.inner.parts()
+    feeds = [feed_of(parts[0], layout), *(_texts(second, layout, "_2") for second in parts[1:])]
 
     def prepare(weights: Arrays, inputs: Arrays) -> Arrays:
         network = as_network(domain.config, layers="native")
@@ -219,7 +219,7 @@ def _graphs(domain: Graphs, layout: Layout) -> Feed:
 
     def prepare(weights: Arrays, inputs: Arrays) -> Arrays:
         parts, labels = [], inputs.get("node_labels")
-        count = inputs.get("node_attributes", labels).shape[0]
+        count = inputs["node_attributes" if labels is None else "node_labels"].shape[0]
         senders, receivers = jnp.where(inputs["edges"] < 0, count, inputs["edges"]).T
         if encoder.by_degree:
             labels = jnp.zeros(count, int).at[receivers].add(1, mode="drop").clip(max=MAX_DEGREE)

@@ -64,7 +64,7 @@ def _pieces(domain: WordPieces, layout: Layout) -> Feed:
 @feed_of.register
 def _words(domain: Words, layout: Layout) -> Feed:
     encoder = domain.encoder
-    reader = domain.reader and feed_of(domain.reader, layout)
+    reader = feed_of(domain.reader, layout) if domain.reader else None
     # A sentence of one word has only the edge for its neighbours.
     edge = encoder.transform(Sentences(np.array([EDGE], object), np.ones(1, int)))[1][None]
     sides = {"terms": (OWN_TERMS,), "near": (NEAR_TERMS,), "cases": ()}
