@@ -106,13 +106,20 @@ class Split:
         return {name: task.measure(outputs, exact, name, self.weights) for name in task.metrics}
 
     def compare(
-        self, chosen: np.ndarray, plain: np.ndarray, metric: str, candidates: int
+        self,
+        chosen: np.ndarray,
+        plain: np.ndarray,
+        metric: str,
+        candidates: int,
+        tasks: tuple[Task, Task] | None = None,
     ) -> dict[str, Any]:
+        """`tasks` are those of the two models, if they have been tuned."""
         sign, exact = 1 if self.task.metrics[metric].higher_is_better else -1, self.exact
+        models = list(zip(tasks or [self.task] * 2, (chosen, plain), strict=True))
 
         def gain_on(rows: np.ndarray) -> float:
             known = exact[rows], metric, take(self.weights, rows)
-            ours, theirs = (self.task.measure(each[rows], *known) for each in (chosen, plain))
+            ours, theirs = (task.measure(each[rows], *known) for task, each in models)
             return sign * (ours - theirs)
 
         return {"split": self.name, **compare(gain_on, self.groups, candidates)}
