@@ -41,9 +41,8 @@ def joined_groups(
     """
     _, firsts, keys = np.unique(row_keys, return_index=True, return_inverse=True)
     are_many = len(keys) > MAX_MEAN_COPIES * len(firsts)
-    if len(firsts) < MIN_DISTINCT_ROWS or (
-        are_many and columns and _take_few_values(columns(firsts))
-    ):
+    by_chance = are_many and columns and _take_few_values(columns(firsts))
+    if by_chance or len(firsts) < MIN_DISTINCT_ROWS:
         keys = np.arange(len(keys))
     if groups is None:
         return keys
@@ -61,15 +60,13 @@ def _take_few_values(columns: Iterable[np.ndarray]) -> bool:
     combinations, has_own = 1, np.zeros(1, bool)
     for column in columns:
         codes, values = pd.factorize(column, use_na_sentinel=False)
-        if column.dtype != object and len(values) > MAX_LEVELS:
+        are_words = column.dtype == object
+        if not are_words and len(values) > MAX_LEVELS:
             return False
-        if (
-            column.dtype == object
-            and np.mean([str(each).count(" ") for each in values]) >= SENTENCE_SPACES
-        ):
+        if are_words and np.mean([str(each).count(" ") for each in values]) >= SENTENCE_SPACES:
             return False
         combinations *= len(values)
-        is_category = column.dtype == object or len(values) == 2
+        is_category = are_words or len(values) == 2
         has_own = has_own | is_category & (np.bincount(codes)[codes] == 1)
     return bool(len(has_own) / MIN_FILLED >= combinations or has_own.mean() > 0.5)
 

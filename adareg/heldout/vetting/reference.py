@@ -33,9 +33,8 @@ def shuffled(name: str, pair: Paired, features: Features) -> str | None:
     if (inputs := features()) is not None:
         if _learnt(pair, inputs, pair.predicted) > MIN_LEARNT:  # So they belong to these rows.
             return None
-        if _learnt(pair, inputs, pair.observed) > max(
-            MIN_LEARNT, shown + CLAIMED_DEVIATIONS * deviation
-        ):
+        far_more = max(MIN_LEARNT, shown + CLAIMED_DEVIATIONS * deviation)
+        if _learnt(pair, inputs, pair.observed) > far_more:
             raise InputError(
                 f"{name} does not fit the data. {finding}, although the features do predict the "
                 f"labels. So its rows seem to be in another order. {advice}"
