@@ -11,6 +11,7 @@ from adareg.domains.tables.ngrams import Ngrams, count_terms
 from adareg.errors import shown
 from adareg.faults.neighbours import cluster_centres, nearest_centre, sample
 from adareg.faults.views.tables import Column
+from adareg.faults.views.vectors import vector_views
 
 QUANTILES = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98])
 MOST_TERMS = 3000
@@ -31,6 +32,8 @@ def on_column(column: Column) -> list[Conditions]:
     if kind == "text":
         lengths = np.array([len(text or "") for text in values], float)
         return [_words(name, values), _ranges(f"the length of {name}", lengths, _number)]
+    if kind == "vector":
+        return [on_looks(vector_views([values]).for_outliers[0], name)]
     if kind == "category":
         codes, labels = pd.factorize(values, use_na_sentinel=False)
         said = ["empty" if pd.isna(label) else shown(label) for label in labels]
@@ -47,7 +50,7 @@ def on_position(count: int) -> Conditions:
     return _ranges("the row", np.arange(float(count)), _number, np.arange(1, STRETCHES) / STRETCHES)
 
 
-def on_looks(points: np.ndarray) -> Conditions:
+def on_looks(points: np.ndarray, name: str = "the example") -> Conditions:
     """Clusters, for examples that have no columns or words. Each is named by its central row."""
     centres = cluster_centres(points, min(len(points) // ROWS_PER_CLUSTER + 1, MOST_CLUSTERS))
     clusters = nearest_centre(points, centres)
@@ -55,7 +58,7 @@ def on_looks(points: np.ndarray) -> Conditions:
     def describe(cluster: int) -> str:
         rows = np.flatnonzero(clusters == cluster)
         central = rows[np.linalg.norm(points[rows] - centres[cluster], axis=1).argmin()]
-        return f"the example resembles row {central}"
+        return f"{name} resembles row {central}"
 
     return _each_alone(_one_hot(clusters), describe)
 

@@ -1,6 +1,5 @@
 """Groups of rows that are far closer to each other than neighbours usually are."""
 
-from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ NEIGHBOURS = 10
 MOST_COPIES = 4  # So many of the nearest may be copies, and do not count in the usual distance.
 SAFE_DIMENSION = 13  # Here, chance puts about one row in a thousand at half the usual distance.
 DENSEST = 0.2  # Rows that crowd closer than this share of the usual distance are copies of one.
-BY_CHANCE = 0.003
 MIN_ROWS = 2 * NEIGHBOURS
 TINY = 1e-9
 
@@ -36,8 +34,8 @@ def find_duplicates(views: Views) -> Duplicates:
     """Two rows are linked if any view finds them close, and a group is all that is linked."""
     count = len(views.are_telling)
     rows, scores, pairs = np.flatnonzero(views.are_telling), np.zeros(count), np.zeros((2, 0), int)
-    for view, shuffled in zip_longest(views.for_duplicates, [views.shuffled]) if len(rows) else ():
-        links = _links(view[rows] if len(rows) < count else view, shuffled)
+    for at, view in enumerate(views.for_duplicates if len(rows) else ()):
+        links = _links(view[rows] if len(rows) < count else view, np.inf if at else views.radius)
         ends = rows[np.stack([links.rows, links.others])]
         np.maximum.at(scores, ends.ravel(), np.tile(links.scores, 2))
         pairs = np.c_[pairs, ends[:, links.scores > DUPLICATE_ABOVE]]
@@ -46,7 +44,7 @@ def find_duplicates(views: Views) -> Duplicates:
     return Duplicates(scores, np.unique(components, return_index=True)[1][components])
 
 
-def _links(points: np.ndarray, shuffled: np.ndarray | None) -> Links:
+def _links(points: np.ndarray, radius: float) -> Links:
     """Repeats are linked first, so that they cannot crowd out a row's other neighbours."""
     firsts = row_keys([points])
     is_first = firsts == np.arange(len(points))
@@ -54,20 +52,20 @@ def _links(points: np.ndarray, shuffled: np.ndarray | None) -> Links:
     exact = Links(repeats, firsts[repeats], np.ones(len(repeats)))
     if len(distinct) < MIN_ROWS:
         return exact
-    ratios, others = _ratios(points[distinct] if len(repeats) else points)
-    scores = 1 - np.minimum(ratios, 1) ** _strictness(shuffled)
+    distances, others = found = nearest(points[distinct] if len(repeats) else points, NEIGHBOURS)
+    scores = np.minimum(1 - _ratios(found), DUPLICATE_ABOVE ** (distances / radius)).clip(0)
     rows, ranks = np.nonzero((scores > DUPLICATE_ABOVE) | (np.arange(NEIGHBOURS) == 0))
     near = Links(distinct[rows], distinct[others[rows, ranks]], scores[rows, ranks])
     return Links(*map(np.concatenate, zip(exact, near, strict=True)))
 
 
-def _ratios(points: np.ndarray) -> Neighbours:
+def _ratios(neighbours: Neighbours) -> np.ndarray:
     """Each distance over the usual one around that row.
 
     In D dimensions, chance gives a ratio below r about as often as r^D. So in few dimensions, a
     ratio counts as the one that is equally rare in `SAFE_DIMENSION`.
     """
-    distances, rows = nearest(points, NEIGHBOURS)
+    distances, rows = neighbours
     further = np.maximum(distances[:, MOST_COPIES:], TINY)
     local = further.mean(axis=1, keepdims=True)
     usual = np.median(local)
@@ -76,12 +74,4 @@ def _ratios(points: np.ndarray) -> Neighbours:
     growth = np.log(further[:, -1] / further[:, 0])
     growth = np.maximum(np.median(growth[rows], axis=1, keepdims=True), np.median(growth) + TINY)
     dimensions = np.log(NEIGHBOURS / (MOST_COPIES + 1)) / growth
-    return Neighbours(ratios ** np.minimum(dimensions / SAFE_DIMENSION, 1), rows)
-
-
-def _strictness(shuffled: np.ndarray | None) -> float:
-    """Categories make close pairs likelier. This power of a ratio links few made-up rows."""
-    if shuffled is None or len(distinct := np.unique(shuffled, axis=0)) < MIN_ROWS:
-        return 1.0
-    closest = np.quantile(_ratios(distinct).distances[:, 0], BY_CHANCE)
-    return float(np.log(1 - DUPLICATE_ABOVE) / np.log(np.clip(closest, TINY, 1 - DUPLICATE_ABOVE)))
+    return ratios ** np.minimum(dimensions / SAFE_DIMENSION, 1)

@@ -61,8 +61,9 @@ def _whitened(points: np.ndarray, fitted: np.ndarray) -> tuple[np.ndarray, float
     Also returns about how many axes share that spread.
     """
     centred = points - np.median(points[fitted], axis=0)
-    lengths = np.linalg.norm(centred[fitted], axis=1)
-    usual = centred[fitted[lengths <= np.quantile(lengths, CORE)]].astype(float)
+    lengths = np.linalg.norm(centred[fitted], axis=1).astype(float)
+    # Long rows are shortened, not left out: with few rows, any that is not fitted looks remote.
+    usual = centred[fitted] * np.minimum(np.quantile(lengths, CORE) / (lengths + 1e-12), 1)[:, None]
     variances, axes = np.linalg.eigh(usual.T @ usual / len(usual))
     variances = variances.clip(0) + 0.02 * variances.mean() + 1e-12
     scales = variances ** (-WHITENING / 2)

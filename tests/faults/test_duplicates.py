@@ -73,6 +73,11 @@ def test_long_vectors_are_found_with_a_little_noise(form):
     assert groups_in(form(vectors), form(vectors[5:6] * rng.normal(1, 0.1, 700))) == {(5, 200)}
 
 
+def test_a_column_of_vectors_is_compared_by_distance():
+    vectors = np.random.default_rng(0).normal(size=(200, 24))
+    assert groups_in(pd.DataFrame({"embedding": [*vectors, vectors[5] + 0.05]})) == {(5, 200)}
+
+
 def test_an_image_is_found_when_dimmed_mirrored_or_enlarged():
     images = gaussian_filter(np.random.default_rng(0).normal(size=(150, 16, 16, 3)), (0, 1, 1, 0))
     images = (128 + 200 * images).clip(0, 255).astype(np.uint8)

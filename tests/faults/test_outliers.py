@@ -16,9 +16,9 @@ def outliers_in(data, features=None):
     return None if scores is None else np.flatnonzero(scores > faults.OUTLIER_ABOVE).tolist()
 
 
-@pytest.mark.parametrize("width", [1, 2, 5, 100])
-def test_normal_data_has_hardly_any(width):
-    assert len(outliers_in(np.random.default_rng(0).normal(size=(1000, width)))) <= 4
+@pytest.mark.parametrize("shape", [(1000, 1), (1000, 2), (1000, 5), (1000, 100), (120, 300)])
+def test_normal_data_has_hardly_any(shape):
+    assert len(outliers_in(np.random.default_rng(0).normal(size=shape))) <= shape[0] / 250
 
 
 def test_a_wrong_unit_and_a_broken_correlation_stand_out():

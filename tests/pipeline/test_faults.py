@@ -66,6 +66,12 @@ def test_the_users_columns_of_the_same_names_stay_theirs(tmp_path, faults):
     assert [*pd.read_csv(tmp_path / "clean.csv")] == [*frame]
 
 
+def test_an_array_of_test_rows_needs_no_labels(tmp_path):
+    rows = FRAME[[*"abcdef"]].to_numpy()
+    run = adareg.audit(rows, FRAME["animal"], test=rows[[30]], out=tmp_path, **OPTIONS)
+    assert run.metrics["audit"]["leaks"]["test"]["pairs"] == [[0, 30]]
+
+
 def test_they_can_be_turned_off():
     with pytest.warns(DataWarning, match="--test has no effect"):
         run = adareg.audit(FRAME, "animal", faults=False, test=TEST, **OPTIONS)
@@ -78,7 +84,7 @@ def test_a_test_file_without_a_feature_is_refused_before_any_work():
 
 
 def test_a_column_that_is_ignored_can_still_name_a_slice():
-    run = adareg.audit(FRAME, "animal", ignore="zoo", **OPTIONS)
+    run = adareg.audit(FRAME.assign(remark=None), "animal", ignore="zoo", **OPTIONS)
     assert [each["where"] for each in run.metrics["audit"]["slices"]] == ["zoo is 'Basel'"]
 
 

@@ -16,8 +16,7 @@ class Views(NamedTuple):
     for_duplicates: list[np.ndarray]  # These ignore what copying changes.
     for_outliers: list[np.ndarray]
     are_telling: np.ndarray  # False for a row so plain that another could equal it by chance.
-    # The first view of made-up rows, each with cells of different rows. They show what chance does.
-    shuffled: np.ndarray | None = None
+    radius: float = np.inf  # In the first view, rows that are further apart are no copies.
     learnt: Sequence[np.ndarray] = ()  # For outliers too, from an encoder's features.
 
 

@@ -4,12 +4,13 @@ import unicodedata
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.preprocessing import normalize
 
 from adareg.domains.tables.vocabulary import split_words
 from adareg.faults.neighbours import sample
-from adareg.faults.views.base import sketched
+from adareg.faults.views.base import Views, sketched
 
 RUN_LENGTH = 4
 MAX_CHARACTERS = 5000
@@ -17,7 +18,7 @@ TEXTS_AT_ONCE = 5000
 FITTED_TEXTS = 3000
 
 
-def describe_texts(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def text_views(texts: np.ndarray) -> Views:
     """Each text's wording as a unit vector; and its style, which is its rarity and its length.
 
     Another language, markup and gibberish all consist of runs that few other texts have.
@@ -34,7 +35,7 @@ def describe_texts(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     total, count = np.concatenate(sums), np.concatenate(counts)
     total[fitted, 0] = total[fitted, 1]
     style = np.c_[total[:, 0] / np.maximum(count, 1), np.log1p(count) / 2]
-    return np.concatenate(wordings), style.astype(np.float32)
+    return Views([np.concatenate(wordings)], [style.astype(np.float32)], ~pd.isna(texts))
 
 
 def _runs(texts: np.ndarray) -> Any:

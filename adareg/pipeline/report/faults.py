@@ -72,7 +72,9 @@ class Showcase:
     def _test_lines(self, test: Source, rows: np.ndarray) -> list[Line]:
         """A column of the user's has a suffix in rows.csv if it is named like one of ours."""
         names = [name if name in self.dataset.source.table else stem(name) for name in self.columns]
-        cells = test.table.cells.reindex(columns=[self.dataset.labels.column, *names])
+        cells = test.table.cells.reindex(
+            range(len(test.table)), columns=[self.dataset.labels.column, *names]
+        )
         return _laid_out(test, rows, cells, doubted=False)
 
 
