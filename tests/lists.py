@@ -1,4 +1,4 @@
-"""Small data with several labels a row, and tagged sentences, with mistakes whose truth is known."""
+"""Small data with several labels a row, and tagged sentences, with known mistakes."""
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ FORMS = [
 
 
 def topics(count=400):
-    """The features, and the true and the given sets as matrices. A fifth of the labels is missed."""
+    """The features, and the true and given sets as matrices. A fifth of the labels is missed."""
     x = np.random.default_rng(0).normal(size=(count, 4)).round(3)
     true = x > 0.4
     return pd.DataFrame(x, columns=[*"abcd"]), true, with_wrong_labels(true, 0.2, 0.05, 0, 0)

@@ -13,6 +13,7 @@ import pandas as pd
 from adareg.io.tables.spelling import cell_text
 
 MAX_LABEL_CORRELATION = 0.1  # Between the columns of a matrix of labels, on average.
+JOINED_TAGS = re.compile(r"((O|[BIESLU]-[^\s,;|]+) *[,;|] *)+(O|[BIESLU]-[^\s,;|]+)")
 BRACKETS = ("[]", "()", "{}")
 # NumPy prints an array without commas, and so does pandas in a CSV file.
 NUMPY_ITEM = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?[0-9]+"""
@@ -37,6 +38,12 @@ def words_of(cell: Any) -> list[str]:
     """A sentence's tokens or tags, from a list or from a text with spaces between them."""
     items = as_list(cell)
     return cell_text(cell).split() if items is None else items
+
+
+def tags_of(cell: Any) -> list[str]:
+    """Tags of entities may also be joined as labels are."""
+    is_joined = isinstance(cell, str) and JOINED_TAGS.fullmatch(cell.strip())
+    return re.split(r" *[,;|] *", cell.strip()) if is_joined else words_of(cell)
 
 
 def as_cell(items: Sequence[str], separator: str, ambiguous: str = "") -> str:

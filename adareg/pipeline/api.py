@@ -20,7 +20,7 @@ from adareg.pipeline.job import Job, read_job
 from adareg.pipeline.model import Model
 from adareg.pipeline.prepare import Dataset
 from adareg.pipeline.refit import final_models
-from adareg.pipeline.results import measure_search, metrics_of
+from adareg.pipeline.results import measure_search, metrics_of, tuned_task
 from adareg.pipeline.run import Run
 from adareg.pipeline.search import run_search
 from adareg.pipeline.workspace import Workspace, open_workspace
@@ -82,7 +82,9 @@ def fit(
         results, warnings, reliability = measure_search(job, search, final)
 
         weights = jax.device_get(named_weights(final.chosen))
-        model = Model(dataset.task, dataset.domain, architecture, weights, search.sharpness)
+        model = Model(
+            tuned_task(job, search), dataset.domain, architecture, weights, search.sharpness
+        )
         metrics = metrics_of(job, results, audited, warnings)
         rows, tables = (audited.table, audited.others) if audited else (None, {})
         history = [each.result.history for each in search.tried]

@@ -25,9 +25,10 @@ from adareg.pipeline import store as files
 from adareg.pipeline.integrity import intact
 from adareg.pipeline.labelling.corrections import read_corrections, stored_labels
 from adareg.pipeline.labelling.matching import truths
+from adareg.pipeline.labelling.targets import as_rows
 from adareg.tasks.classes import LABEL_TYPES
 from adareg.tasks.lists import objects
-from adareg.tasks.multilabel.labels import LabelSets, with_joined_column, with_split_column
+from adareg.tasks.multilabel.labels import LabelSets, with_split_column
 
 
 def export(
@@ -37,7 +38,7 @@ def export(
     manifest = files.read_manifest(folder)
     metrics = files.read_json(intact(folder, manifest, files.METRICS))
     opened, target = open_source(data, ReadOptions(**manifest["read"])), metrics["target"]
-    source = with_joined_column(opened, target["column"])
+    source = as_rows(opened, target["column"], metrics["task"])
     table = source.table
     # Graphs and folders of images are exported as the list of those to keep, with their labels.
     as_table = (source.array is None and source.matrix is None) or "file" in table
@@ -84,7 +85,7 @@ def export(
     if as_table:
         cells = table.cells.assign(**{column: None} if is_voted else {}).astype({column: object})
         cells.loc[changed, column] = objects(labels.as_cells(changed))
-        if source is not opened:
+        if column not in opened.table and not is_voted:
             cells = with_split_column(cells, column, opened.table.cells, changed)
         if out.suffix.lower() == ".conll":
             columns = (

@@ -14,6 +14,7 @@ from adareg.errors import InputError
 from adareg.heldout import HeldOut
 from adareg.io import Source
 from adareg.io.opening import image_options, open_source
+from adareg.io.token_lines import sentence_column
 from adareg.methods.rounds import Round, check_method, plan_rounds, unused_settings
 from adareg.pipeline.evaluation import Split
 from adareg.pipeline.folds import auxiliary_models
@@ -27,7 +28,7 @@ from adareg.pipeline.labelling import (
     without_unnamed_targets,
 )
 from adareg.pipeline.labelling.corrections import rows_file
-from adareg.pipeline.labelling.targets import open_labelled
+from adareg.pipeline.labelling.targets import as_rows, open_labelled
 from adareg.pipeline.monitoring import Monitor
 from adareg.pipeline.prepare import Dataset, prepare
 from adareg.pipeline.recipe import Recipe
@@ -36,10 +37,10 @@ from adareg.tasks import TASKS
 from adareg.tasks.detection import detect_task, notes_on_guess
 from adareg.tasks.labels import find_target
 from adareg.tasks.list_detection import detect_lists
-from adareg.tasks.multilabel.labels import with_joined_column
 from adareg.training import Deadline, hosts
 
 TRAINING_SHARE = 0.9  # Of a time budget. The rest is for measuring and writing.
+TOKENS_WARNING = "Each line holds a token, which is judged alone. For sentences, give --task tags."
 RETRAIN_WARNING = (
     "With --retrain, the frozen layers have seen the rows that they score, so wrong labels that "
     "they memorised go unflagged. To find wrong labels, leave it out."
@@ -112,6 +113,8 @@ def _read(command: str, data: Any, config: Config) -> Job:
     labelling = read_labelling(source, column, task, ballots, columns)
     dataset = prepare(source, labelling, task, domain, family, config, validate=bool(rounds))
     dataset.notes.extend(notes_on_guess(labelling.labels, columns))
+    if not columns.task and task.name == "classification" and sentence_column(source.table):
+        dataset.warnings.append(TOKENS_WARNING)
     given = given_heldout(config.heldout.heldout, dataset)
     auxiliary_models(dataset, config.heldout)  # Refuses unsuitable ones before any work.
     required = [m for each in rounds if not each.extends_best for m in each.methods]
@@ -156,7 +159,9 @@ def _open_test(source: Source, column: str | None, config: Config) -> Source | N
     if config.columns.test is None:
         return None
     options = replace(config.reading, kinds=None, labels=None, **image_options(source.table.layout))
-    return with_joined_column(open_source(config.columns.test, options, name="test"), column)
+    return as_rows(
+        open_source(config.columns.test, options, name="test"), column, config.columns.task
+    )
 
 
 def _remark_on_settings(job: Job) -> None:

@@ -1,6 +1,7 @@
 """The content of metrics.json. docs/runs.md describes it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from adareg.pipeline.job import Job
 from adareg.pipeline.refit import FinalModels
 from adareg.pipeline.search import Search, Tried
 from adareg.pipeline.summary import describe_settings
+from adareg.tasks import Task
 
 BUDGET_WARNING = (
     "The time budget stopped some models before they were done. They may be weaker for it, and "
@@ -57,6 +59,12 @@ def about_data(job: Job) -> dict[str, Any]:
     }
 
 
+def tuned_task(job: Job, search: Search) -> Task:
+    validation = Split.validation(job.dataset, search.judges)
+    outputs = search.sharpness * search.chosen.validated
+    return validation.task.tuned(outputs, validation.exact, validation.weights)
+
+
 def measure_search(
     job: Job, search: Search, final: FinalModels
 ) -> tuple[dict[str, Any], list[str], Any]:
@@ -69,7 +77,7 @@ def measure_search(
         """A refitted model has seen the validation rows, so there the search's own stands in."""
         return test.outputs(job.recipe.trainer.network, kept) if test else each.validated
 
-    outputs = sharpness * judged(chosen, final.chosen)
+    task, outputs = tuned_task(job, search), sharpness * judged(chosen, final.chosen)
     results: dict[str, Any] = {
         "model": job.model_name,
         "method": chosen.candidate.name,
@@ -79,16 +87,19 @@ def measure_search(
         "chosen_on": "verified" if are_verified else "validation",
         "refitted": final.are_refitted,
         **({"set_aside": set_aside.candidate.name} if set_aside else {}),
-        "validation": validation.measure(sharpness * chosen.validated),
-        **({"test": test.measure(outputs)} if test else {}),
+        "validation": replace(validation, task=task).measure(sharpness * chosen.validated),
+        **({"test": replace(test, task=task).measure(outputs)} if test else {}),
         "search": [_entry(each, search, validation) for each in tried],
     }
     if plain and plain is not chosen and not plain.result.diverged:
         theirs, candidates = judged(plain, final.plain), 1 if test else len(tried) - 1
-        comparison = judge.compare(outputs, theirs, metric, candidates)
+        of_plain = task.tuned(plain.validated, validation.exact, validation.weights)
+        comparison = judge.compare(outputs, theirs, metric, candidates, (task, of_plain))
         if job.dataset.labelling.maybe_random.any() and not (test or are_verified):
             comparison["verdict"] = "unfair"  # Unlearning the labels' mistakes would count as harm.
-        results["versus_plain"] = comparison | {"plain": judge.measure(theirs)}
+        results["versus_plain"] = comparison | {
+            "plain": replace(judge, task=of_plain).measure(theirs)
+        }
     warnings = [*judge.targets.warnings, *_training_warnings(search, job.recipe.schedule.epochs)]
     warnings += [NOT_REFITTED] * (job.refits and not final.are_refitted)
     return results, warnings, (job.dataset.task.reliability(outputs, judge.exact), judge.name)

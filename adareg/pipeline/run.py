@@ -18,6 +18,7 @@ from adareg.io import Source
 from adareg.io.lists import are_sentences
 from adareg.io.opening import image_options, open_source
 from adareg.io.tables.names import unique_names
+from adareg.io.token_lines import by_sentence
 from adareg.pipeline import store as files
 from adareg.pipeline.model import Model
 from adareg.pipeline.summary import as_text
@@ -150,6 +151,8 @@ class Run:
         by_position = self._plan["layout"].get("header") is False
         options.setdefault("header", False if by_position else self._plan["read"]["header"])
         source = open_source(data, ReadOptions(**image_options(self._plan["layout"]) | options))
+        if tokens:
+            return by_sentence(source)
         columns, table = self._plan["columns"], source.table
         if (
             not by_position

@@ -177,6 +177,10 @@ class Task(ABC):
         """`customary` is that of a published data set."""
         return customary if customary and customary in self.metrics else next(iter(self.metrics))
 
+    def tuned(self, summaries: np.ndarray, exact: np.ndarray, weights: Any) -> Self:
+        """With any rule for deciding that suits a model with these validation outputs."""
+        return self
+
     def reliability(self, summaries: np.ndarray, exact: np.ndarray) -> Any:
         """Confidence against accuracy, if the outputs are probabilities."""
         return None

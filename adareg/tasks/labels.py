@@ -17,7 +17,7 @@ from adareg.tasks.rows_file import ROWS_COLUMNS, bookkeeping_columns
 MIN_ROWS = 4
 MAX_TARGET = 1e100  # Its square must fit a float.
 USUAL_TARGETS = ("label", "target", "class", "y", "gold_label")
-USUAL_LISTS = ("labels", "tags", "ner_tags")  # Beside one of the former, these are features.
+USUAL_LISTS = ("labels", "tags", "ner_tags", "tag")  # Beside one of the former, these are features.
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from adareg.io import Table
-from adareg.io.lists import as_list, words_of
+from adareg.io.lists import as_list, tags_of, words_of
 
 SAMPLE = 500
 MIN_ALIGNED = 0.9  # A few sentences with a tag too many are a fault to name, not another task.
@@ -22,7 +22,7 @@ def detect_lists(table: Table, column: str, data: Table, rows: np.ndarray) -> st
     lists = [each for each in map(as_list, cells) if each is not None]
     if not lists and not any(isinstance(cell, str) for cell in cells):
         return None
-    tags = list(map(words_of, cells))
+    tags = list(map(tags_of, cells))
     # Unlike the names in a set or the words of a class, tags recur within a row.
     if any(len(set(each)) < len(each) for each in tags):
         others = [name for name in data.names if data is not table or name != column]
@@ -30,9 +30,9 @@ def detect_lists(table: Table, column: str, data: Table, rows: np.ndarray) -> st
             return "tags"
     if 2 * len(lists) > len(cells):
         return "multilabel"
-    if table.kind(column) in ("number", "date"):
-        return None
     distinct = [cell for cell in pd.unique(table.words(column)) if cell]
+    if table.kind(column) in ("number", "date"):
+        return "multilabel" if _are_numbered_sets(distinct, cells) else None
     is_joined = any(_are_sets(distinct, separator) for separator in "|,;")
     return "multilabel" if is_joined else None
 
@@ -68,3 +68,15 @@ def _are_sets(cells: list[str], separator: str) -> bool:
         and bool(later)
         and 2 * len(later & (firsts if separator == "|" else alone)) >= len(later)
     )
+
+
+def _are_numbered_sets(distinct: list[str], cells: list[Any]) -> bool:
+    """Such as 3,12. With a decimal comma, few cells would be whole, and 3,3 or 3,05 would occur."""
+    if not all(re.fullmatch(r"(0|[1-9][0-9]?)(, ?(0|[1-9][0-9]?))*", cell) for cell in distinct):
+        return False
+    sets = [cell.replace(" ", "").split(",") for cell in distinct]
+    later = {name for each in sets for name in each[1:]}
+    are_few = 2 * sum("," in str(cell) for cell in cells) < len(cells)
+    are_distinct = all(len(set(each)) == len(each) for each in sets)
+    is_clear = max(map(len, sets)) > 2 or (are_few and are_distinct and len(later) > 3)
+    return is_clear and _are_sets(distinct, ",")

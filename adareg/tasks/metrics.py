@@ -46,34 +46,6 @@ def nll(logits: np.ndarray, labels: np.ndarray, weights: Any = None) -> float:
     return float(np.average(cross_entropies(logits, labels), weights=weights))
 
 
-def binary_cross_entropies(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return np.logaddexp(0, np.where(labels, -1.0, 1.0) * logits)
-
-
-def _of_sets(name: str, average: str = "micro") -> Metric:
-    """From the counts, because scikit-learn's checks would take much of an epoch."""
-
-    def measure(logits: np.ndarray, labels: np.ndarray, weights: Any = None) -> float:
-        chosen, given = logits > 0, labels > 0
-        hits, found, wanted = (
-            np.average(each, 0, weights) for each in (chosen & given, chosen, given)
-        )
-        totals = {"f1": (found + wanted) / 2, "precision": found, "recall": wanted}[name]
-        if average == "micro":
-            return float(hits.sum() / max(totals.sum(), 1e-300))
-        return float(np.mean(hits / np.maximum(totals, 1e-300)))
-
-    return Metric(measure, higher_is_better=True)
-
-
-def _exact_sets(logits: np.ndarray, labels: np.ndarray, weights: Any = None) -> float:
-    return float(np.average(((logits > 0) == labels).all(1), weights=weights))
-
-
-def _nll_of_sets(logits: np.ndarray, labels: np.ndarray, weights: Any = None) -> float:
-    return float(np.average(binary_cross_entropies(logits, labels).sum(1), weights=weights))
-
-
 class Reliability(NamedTuple):
     """For each bin of confidence that holds an example."""
 
@@ -139,14 +111,6 @@ OF_CLASSES = {
     "matthews": Metric(matthews, higher_is_better=True),
     "nll": Metric(nll),
     "ece": Metric(ece),
-}
-OF_LABEL_SETS = {
-    "micro_f1": _of_sets("f1"),
-    "f1": _of_sets("f1", "macro"),
-    "precision": _of_sets("precision"),
-    "recall": _of_sets("recall"),
-    "accuracy": Metric(_exact_sets, higher_is_better=True),
-    "nll": Metric(_nll_of_sets),
 }
 OF_QUANTITIES = {
     "mse": Metric(_of_values("mean_squared_error")),

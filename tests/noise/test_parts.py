@@ -1,6 +1,6 @@
 """The sums over sets and over tags, against brute force."""
 
-from itertools import product
+from itertools import pairwise, product
 
 import jax
 import jax.numpy as jnp
@@ -56,9 +56,7 @@ def test_a_chain_sums_over_every_well_formed_tagging(monkeypatch):
     def brute_force(own):
         weights = []
         for tags in product(range(5), repeat=len(own)):
-            if all(
-                new not in (2, 4) or old in (new - 1, new) for old, new in zip((0, *tags), tags)
-            ):
+            if all(new not in (2, 4) or old in (new - 1, new) for old, new in pairwise((0, *tags))):
                 states = chains.states_of(np.array(tags, int), np.arange(len(own)) == 0)
                 weights.append(
                     own[range(len(own)), states].sum() + pairs[states[:-1], states[1:]].sum()

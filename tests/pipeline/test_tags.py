@@ -58,8 +58,8 @@ def test_the_default_finds_the_wrong_tags_and_predicts_the_true_ones(fitted):
 
 
 def test_right_tags_are_not_flagged_and_every_form_gives_the_same_scores():
-    def audited(data):
-        return adareg.audit(data, heldout=CHANCES, **QUIET).rows
+    def audited(data, **options):
+        return adareg.audit(data, heldout=CHANCES, **QUIET, **options).rows
 
     assert audited(FRAME.assign(tags=TRUE))["score"].max() < 0.05
     texts = FRAME.map(" ".join).set_axis(["sentence", "ner_tags"], axis=1)
@@ -69,6 +69,9 @@ def test_right_tags_are_not_flagged_and_every_form_gives_the_same_scores():
         == audited(iob1)["score"].tolist()
         == audited(FRAME)["score"].tolist()
     )
+    lines = FRAME.explode(["tokens", "tags"]).set_axis(["Word", "Tag"], axis=1)
+    lines["Sentence #"] = np.where(lines.index.duplicated(), None, lines.index.astype(str))
+    assert audited(lines, task="tags")["score"].tolist() == audited(FRAME)["score"].tolist()
     assert not audited(iob1)["suggested"].str.contains("O B-").any()
 
 

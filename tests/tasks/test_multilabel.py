@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit
 from sklearn import metrics
 
 from adareg.config import ColumnOptions
@@ -13,7 +14,7 @@ from adareg.tasks.multilabel import MultiLabel
 from adareg.tasks.multilabel.labels import LabelSets, with_joined_column
 
 SETS = ["joy|love", "love", "[]", "fear|joy|love", "joy"]
-TASK = MultiLabel(3, Classes(["fear", "joy", "love"], "text"))
+TASK = MultiLabel(3, Classes(["fear", "joy", "love"], "text"), 0.5)
 
 
 def read(cells, **options):
@@ -86,8 +87,10 @@ def test_columns_that_are_no_indicators_are_refused():
         (["Toys|Games", "Toys|Dolls", "Home|Beds", "Toys"], None),
         (["Paris, France", "Lyon, France", "Rome, Italy", "Monaco"], None),
         (["3,5", "3", "5", "5,3", "4,5"], None),
+        (["3,12", "3", "12", "6,9,12", "6", "9", "3,9", "3,6"], "multilabel"),
         (["very good", "very very bad", "so so", "not bad"], None),
         (["O O O", "B-x O O", "O B-x I-x", "O O O"], "tags"),
+        (["O,O,O", "B-x, O, O"], "tags"),
         ([[0, 0, 1]] * 4, "tags"),
     ],
 )
@@ -120,6 +123,15 @@ def test_the_metrics_agree_with_scikit_learn():
             "nll": sum(metrics.log_loss(true[:, k], chances[:, k], **options) for k in range(3)),
         }
     )
+
+
+def test_the_threshold_has_the_best_f1_and_is_stored():
+    logits = logit([[0.32, 0.12, 0.27], [0.9, 0.22, 0.05]])
+    task = MultiLabel.from_json(
+        TASK.tuned(logits, np.array([[1, 0, 1], [1, 0, 0]]), None).to_json()
+    )
+    assert task.threshold == 0.25
+    assert task.decode(logits).values.tolist() == [["fear", "love"], ["fear"]]
 
 
 def test_each_label_is_flooded_at_its_own_level():

@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -63,7 +63,9 @@ def test_viterbi_finds_the_best_well_formed_tags():
     def brute_force(own):
         paths = product(range(5), repeat=len(own))
         allowed = (
-            p for p in paths if all(b not in (2, 4) or a in (b - 1, b) for a, b in zip((0, *p), p))
+            p
+            for p in paths
+            if all(b not in (2, 4) or a in (b - 1, b) for a, b in pairwise((0, *p)))
         )
         return max(allowed, key=lambda path: own[range(len(own)), path].sum())
 

@@ -9,9 +9,10 @@ import pandas as pd
 from adareg.config import ColumnOptions, ReadOptions
 from adareg.errors import InputError
 from adareg.io import Source
-from adareg.io.lists import are_sentences, index_lists, is_indicator_matrix
+from adareg.io.lists import are_label_sets, are_sentences, index_lists, is_indicator_matrix
 from adareg.io.opening import open_source
 from adareg.io.sources import TOKENS
+from adareg.io.token_lines import by_sentence
 from adareg.tasks.multilabel.labels import joined_name, with_joined_column
 
 
@@ -21,19 +22,28 @@ def open_labelled(
     """The data, and the name of the target's column if the user gave one."""
     target = options.target
     if _are_column_names(target, data):
-        if len(target) > 1 and options.task not in (None, "multilabel"):
+        if len(names := list(dict.fromkeys(target))) > 1 and options.task not in (
+            None,
+            "multilabel",
+        ):
             raise InputError(f"Several targets are for multilabel, not {options.task}. Give one.")
-        target = joined_name(target) if len(target) > 1 else target[0]
-    if isinstance(target, str | int):
-        source = open_source(data, reading).for_target(str(target))
-        return with_joined_column(source, str(target)), str(target)
+        target = joined_name(names) if len(names) > 1 else names[0]
+    column = str(target) if isinstance(target, str | int) else None
     if are_sentences(data) and isinstance(target, list) and _have_equal_lengths(data, target):
         data = {TOKENS: pd.Series(data, dtype=object)}
-    if options.task == "multilabel" and hasattr(target, "shape"):
+    if isinstance(target, pd.DataFrame) or (
+        options.task == "multilabel" and hasattr(target, "shape")
+    ):
         matrix = target.toarray() if hasattr(target, "toarray") else np.asarray(target)
-        names = getattr(target, "columns", None)
-        target = index_lists(matrix, names) if is_indicator_matrix(matrix) else target
-    return open_source(data, reading, target).for_target(None), None
+        if (is_indicator_matrix if options.task == "multilabel" else are_label_sets)(matrix):
+            target = index_lists(matrix, getattr(target, "columns", None))
+    source = open_source(data, reading, target if column is None else None).for_target(column)
+    return as_rows(source, column, options.task), column
+
+
+def as_rows(source: Source, column: str | None, task: str | None) -> Source:
+    """With a line for each row and a cell for each label, where the file has several of either."""
+    return by_sentence(source) if task == "tags" else with_joined_column(source, column)
 
 
 def _have_equal_lengths(sentences: list[Any], tags: list[Any]) -> bool:
@@ -47,12 +57,14 @@ def _are_column_names(target: Any, data: Any) -> bool:
     """A list of texts may also be the labels themselves, one for each row."""
     if not isinstance(target, list | tuple) or not all(isinstance(each, str) for each in target):
         return False
-    names = getattr(data, "column_names", getattr(data, "columns", data))
-    is_file = isinstance(data, str | os.PathLike)
-    has_names = is_file or isinstance(data, dict) or names is not data
+    if isinstance(data, str | os.PathLike):
+        return bool(target)
+    names = getattr(
+        data, "column_names", getattr(data, "columns", data if isinstance(data, dict) else ())
+    )
+    is_named = [each in names for each in target]
     return (
-        bool(target)
-        and has_names
+        any(is_named)
         and len(set(target)) == len(target)
-        and (is_file or set(target) <= set(names))
+        and (all(is_named) or len(target) != len(data))
     )

@@ -9,8 +9,8 @@ from scipy.special import entr
 from adareg.noise import NoiseEstimate
 from adareg.tasks.base import FLAG_ABOVE, Audit, Targets, skill_warnings
 from adareg.tasks.classes import Classes
-from adareg.tasks.metrics import binary_cross_entropies
 from adareg.tasks.multilabel.labels import LabelSets
+from adareg.tasks.multilabel.metrics import binary_cross_entropies
 
 LABEL_SCORES = "label_scores.csv"
 MIN_LISTED = 0.02  # Most labels are plainly absent from most rows.

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 import jax
@@ -24,7 +25,7 @@ from adareg.tasks.base import Audit, Metric, Predictions, Targets, Task
 from adareg.tasks.classes import Classes
 from adareg.tasks.labels import Labels
 from adareg.tasks.lists import objects, rare_warnings
-from adareg.tasks.metrics import OF_LABEL_SETS
+from adareg.tasks.multilabel import metrics
 from adareg.tasks.multilabel.audit import audit_sets, written
 from adareg.tasks.multilabel.labels import LabelSets
 
@@ -35,6 +36,7 @@ class MultiLabel(Task):
 
     num_outputs: int
     classes: Classes = field(compare=False)
+    threshold: float | None = field(default=None, compare=False)  # See `tuned`.
 
     name = "multilabel"
     label_type = LabelSets
@@ -69,7 +71,7 @@ class MultiLabel(Task):
         return matrix
 
     def decode(self, summaries: np.ndarray) -> Predictions:
-        chosen, names = summaries > 0, self.classes.values
+        chosen, names = summaries > self.least_logit, self.classes.values
         values = objects([names[row].tolist() for row in chosen])
         cells = written(self.classes, chosen)
         return Predictions(values, expit(summaries.astype(float)), {"prediction": cells})
@@ -95,7 +97,18 @@ class MultiLabel(Task):
 
     @property
     def metrics(self) -> Mapping[str, Metric]:
-        return OF_LABEL_SETS
+        return {
+            name: Metric(partial(metrics.measure_sets, name, self.threshold), name != "nll")
+            for name in metrics.NAMES
+        }
+
+    def tuned(self, summaries: np.ndarray, exact: np.ndarray, weights: Any) -> Self:
+        """With the probability above which a label is predicted."""
+        return replace(self, threshold=metrics.best_threshold(summaries, exact, weights))
+
+    @property
+    def least_logit(self) -> float:
+        return float(logit(self.threshold or 0.5))
 
     def sharpness(self, summaries: np.ndarray, likelihood: np.ndarray, are_targets: bool) -> float:
         likelihood = np.stack([1 - likelihood, likelihood], -1) if are_targets else likelihood
@@ -146,12 +159,13 @@ class MultiLabel(Task):
         return audit_sets(self.classes, heldout, noise, labels.values, targets, flagged)
 
     def to_json(self) -> dict[str, Any]:
-        return {"target": {"task": self.name, **asdict(self.classes)}}
+        return {"target": {"task": self.name, "threshold": self.threshold, **asdict(self.classes)}}
 
     @classmethod
     def from_json(cls, description: Mapping[str, Any]) -> Self:
         target = description["target"]
-        return cls(len(target["labels"]), Classes(target["labels"], target["label_type"]))
+        classes = Classes(target["labels"], target["label_type"])
+        return cls(len(classes.labels), classes, target["threshold"])
 
     def about_target(self) -> dict[str, Any]:
         return {"classes": asdict(self.classes)}

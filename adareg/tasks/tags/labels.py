@@ -13,7 +13,7 @@ from adareg.config import ColumnOptions
 from adareg.errors import InputError, counted, listed, shown
 from adareg.io import Source, Table, find_column
 from adareg.io.limits import MAX_CLASSES
-from adareg.io.lists import as_cell, words_of
+from adareg.io.lists import as_cell, tags_of, words_of
 from adareg.noise.tagged import Tagged, owners_and_positions
 from adareg.tasks.labels import markers_in
 from adareg.tasks.list_detection import SAMPLE, TOKEN_NAMES, aligned_columns
@@ -65,7 +65,7 @@ class TagLabels(ListLabels):
         """A sentence whose tags are all marked as missing has none."""
 
         def label(cell: Any) -> str | None:
-            tags = [tag.strip() for tag in words_of(cell)]
+            tags = [tag.strip() for tag in tags_of(cell)]
             return None if set(tags) <= {"", *table.markers} else cls.join(tags)
 
         return np.array([*map(label, table.cells[column].astype(object))], object)
@@ -87,7 +87,7 @@ class TagLabels(ListLabels):
         if not found:
             raise InputError(
                 f"{data.name}: no column has a token for each tag in {self.column!r}. Give lists, "
-                f"or texts with spaces between the tokens. It has {listed(others, 30)}."
+                f"or texts with spaces between the tokens. It has {listed(data.names, 30)}."
             )
         tokens, keeps = find_column(data, found[0]), options.keep_spellings
         return replace(self, data=data, tokens=tokens, keeps_spellings=keeps)

@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, f1_score, log_loss
 from sklearn.model_selection import cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.preprocessing import MultiLabelBinarizer
 
 import adareg
 from adareg.pipeline.job import read_job
@@ -49,7 +50,7 @@ def main() -> None:
             "cleanlab, our folds": _best_ranking(given, expit(run.heldout.predictions), is_wrong),
         }
         plain = adareg.fit(x, given, seed=seed, method="plain", refit=True, audit=False, **options)
-        ours, theirs = (_f1s(each.predict_proba(test_x), test_y) for each in (run, plain))
+        ours, theirs = (_f1s(each, test_x, test_y) for each in (run, plain))
         scores[name] = {"auto": ours[0], "plain": theirs[0]}
         scores[name] |= {"auto, best threshold": ours[1], "plain, best threshold": theirs[1]}
     show("GoEmotions: average precision for the wrong rows, %", 100 * pd.DataFrame(rankings).T, 1)
@@ -78,7 +79,9 @@ def _best_ranking(given: np.ndarray, chances: np.ndarray, is_wrong: np.ndarray) 
     return max(average_precision_score(is_wrong, -quality) for quality in rankings)
 
 
-def _f1s(chances: np.ndarray, true: np.ndarray) -> tuple[float, float]:
-    """At a half, and at the threshold that suits the test rows best, which no user knows."""
-    scores = [f1_score(true, chances > each, average="micro") for each in (0.5, *THRESHOLDS)]
-    return scores[0], max(scores)
+def _f1s(run: adareg.Run, x: np.ndarray, true: np.ndarray) -> tuple[float, float]:
+    """As it predicts, and at the threshold that suits the test rows best, which no user knows."""
+    chances, classes = run.predict_proba(x), range(true.shape[1])
+    predicted = MultiLabelBinarizer(classes=classes).fit_transform(run.predict(x))
+    best = max(f1_score(true, chances > each, average="micro") for each in THRESHOLDS)
+    return f1_score(true, predicted, average="micro"), best
