@@ -68,6 +68,13 @@ def choose_domain(
     return able[-1], able[-1].adapted(family)
 
 
+def check_model(source: Source, config: Config) -> None:
+    """Refuses a built-in model that cannot take the data, before the task has to be detected."""
+    model = config.model.model
+    if isinstance(model, str) and any(model in each.networks for each in DOMAINS.values()):
+        choose_domain(source, Config.of(model=model, task=config.columns.task))
+
+
 def fit_domain(
     kind: type[Domain], intake: Intake, task: Task, targets: Targets
 ) -> tuple[Domain, Any, list[str]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from adareg.batching import as_batcher
 from adareg.config import ColumnOptions, Config, check_choice
-from adareg.domains import choose_domain
+from adareg.domains import check_model, choose_domain
 from adareg.errors import InputError
 from adareg.heldout import HeldOut
 from adareg.io import Source
@@ -106,6 +106,7 @@ def _read(command: str, data: Any, config: Config) -> Job:
     voted = ballots if not has_target(source, column) else None
     columns = without_unnamed_targets(source.table, voted, columns) if voted else columns
     config = config._replace(columns=columns, run=run)
+    check_model(source, config)
     task = TASKS[columns.task or _detected_task(source, column, voted, columns)]
     domain, family = choose_domain(source, config, task)
     rounds = plan_rounds(task, config) if command == "fit" else []
