@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 
 EXACT_UP_TO = 5000  # Rows.
 ROWS_PER_CELL, CELLS_PER_ROW = 400, 3
@@ -69,4 +68,6 @@ def sample(count: int, most: int = FITTED_ROWS) -> np.ndarray:
 
 
 def _search(pool: np.ndarray, points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    from sklearn.neighbors import NearestNeighbors
+
     return NearestNeighbors(n_neighbors=count, algorithm="brute").fit(pool).kneighbors(points)

@@ -29,7 +29,7 @@ def outlier_scores(views: Views) -> np.ndarray | None:
     if not (own and learnt):
         return np.max(own or learnt, axis=0) if own or learnt else None
     lower, higher = np.sort([np.max(own, axis=0), np.max(learnt, axis=0)], axis=0)
-    return np.where(lower > 0, np.hypot(lower, higher), higher)
+    return np.hypot(lower, higher, out=higher, where=lower > 0)
 
 
 def _scores(points: np.ndarray) -> np.ndarray:
@@ -41,10 +41,8 @@ def _scores(points: np.ndarray) -> np.ndarray:
     points, dimension = _whitened(points, pool)
     count = max(round(NEIGHBOURS * len(pool)), min(FEWEST_NEIGHBOURS, len(pool) // 5))
     reach = among(points, pool, pool, count).distances.mean(axis=1) + RESOLUTION
-    core = pool[
-        (_deviations(reach, dimension) < REMOTE_ABOVE) | (reach <= np.quantile(reach, CORE))
-    ]
-    found = among(points, np.arange(len(points)), core, count)
+    is_remote = (_deviations(reach, dimension) >= REMOTE_ABOVE) & (reach > np.quantile(reach, CORE))
+    found = among(points, np.arange(len(points)), pool[~is_remote], count)
     reach = found.distances.mean(axis=1) + RESOLUTION
     return _deviations(reach / reach[found.rows].mean(axis=1), dimension)
 
@@ -69,6 +67,5 @@ def _whitened(points: np.ndarray, fitted: np.ndarray) -> tuple[np.ndarray, float
     scales = variances ** (-WHITENING / 2)
     spreads = np.sqrt(variances) * scales
     whole = np.linalg.norm(spreads)
-    return centred @ (axes * scales / whole).astype(points.dtype), 1 / np.sum(
-        (spreads / whole) ** 4
-    )
+    dimension = 1 / np.sum((spreads / whole) ** 4)
+    return centred @ (axes * scales / whole).astype(points.dtype), dimension

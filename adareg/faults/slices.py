@@ -67,7 +67,8 @@ class Scan:
             return _evidence(*sums.T, *counts.sum(axis=0))
 
         alone, stands_out = within(True)
-        candidates = {(int(np.argmax(alone * stands_out)),): np.max(alone * stands_out) - cost}
+        told = alone * stands_out
+        candidates: dict[tuple[int, ...], float] = {(int(told.argmax()),): told.max() - cost}
         for first in np.argsort(-alone, kind="stable")[:REFINED].tolist():
             both = np.prod(within(self.holds(first)), axis=0)
             candidates[first, int(both.argmax())] = both.max() - 2 * cost

@@ -47,12 +47,12 @@ def _of_data(sources: Sequence[Source], columns: Sequence[str], are_texts: bool)
     arrays = [array_of(each) for each in sources]
     if all(each.matrix is not None for each in sources):
         return sparse_views([each.matrix for each in sources])
-    if scale := pixel_scale(first):
+    if scale := _pixel_scale(first):
         return image_views(_pictures(arrays, scale))
     return table_views(narrow) if (narrow := array_columns(arrays)) else vector_views(arrays)
 
 
-def pixel_scale(source: Source) -> Scale | None:
+def _pixel_scale(source: Source) -> Scale | None:
     """None unless the examples are images. With two axes, they could also be series."""
     if (array := source.array) is None:
         return None

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.preprocessing import normalize
 
 from adareg.domains.arrays import ArrayEncoder
 from adareg.domains.graph_keys import refined
@@ -18,6 +17,8 @@ ATTRIBUTE_FEATURES = 32
 
 def graph_views(sets: Sequence[GraphSet]) -> Views:
     """Counts of the Weisfeiler-Lehman test's colours. The early rounds' describe a graph's kind."""
+    from sklearn.preprocessing import normalize
+
     graphs = _joined(sets)
     sizes = graphs.node_counts
     owners = np.repeat(np.arange(len(sizes)), sizes)

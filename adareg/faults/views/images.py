@@ -15,7 +15,7 @@ DARK = 0.003
 
 def image_views(blocks: Iterable[np.ndarray]) -> Views:
     """Each block is (count, height, width, channels), from 0 to 1. The first sets the channels."""
-    parts = [(shrunk(block, SIDE), _texture(block)) for block in blocks]
+    parts = [(_shrunk(block, SIDE), _texture(block)) for block in blocks]
     small, textures = zip(*parts, strict=True)
     channels = small[0].shape[-1]
     thumbnails = np.concatenate([_with_channels(each, channels) for each in small])
@@ -23,7 +23,7 @@ def image_views(blocks: Iterable[np.ndarray]) -> Views:
     return Views([_shapes(thumbnails)], [looks], np.ones(len(looks), bool))
 
 
-def shrunk(images: np.ndarray, side: int) -> np.ndarray:
+def _shrunk(images: np.ndarray, side: int) -> np.ndarray:
     """Squares, by a triangular filter, which makes a small shift a small change."""
     down, across = (_filter(size, side) for size in images.shape[1:3])
     return np.moveaxis(down @ np.moveaxis(images, 3, 1) @ across.T, 1, 3).astype(np.float32)

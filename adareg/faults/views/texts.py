@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import HashingVectorizer
-from sklearn.preprocessing import normalize
 
 from adareg.domains.tables.vocabulary import split_words
 from adareg.faults.neighbours import sample
@@ -23,6 +21,8 @@ def text_views(texts: np.ndarray) -> Views:
 
     Another language, markup and gibberish all consist of runs that few other texts have.
     """
+    from sklearn.preprocessing import normalize
+
     fitted = sample(len(texts), FITTED_TEXTS)
     seen = _runs(texts[fitted]).getnnz(axis=0)
     rarities = np.log(len(fitted) / np.c_[seen + 1, np.maximum(seen, 1)])  # The second: of its own.
@@ -39,6 +39,8 @@ def text_views(texts: np.ndarray) -> Views:
 
 
 def _runs(texts: np.ndarray) -> Any:
+    from sklearn.feature_extraction.text import HashingVectorizer
+
     options = {"alternate_sign": False, "norm": None, "binary": True, "dtype": np.float32}
     hasher = HashingVectorizer(analyzer=_runs_in, n_features=2**18, **options)
     return hasher.transform([text or "" for text in texts])

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import maxabs_scale, normalize
 
 from adareg.domains.arrays import LARGEST, ArrayEncoder
 from adareg.faults.neighbours import sample
@@ -17,6 +16,8 @@ LARGEST_SHARE = 0.2  # If one column has more of the squares' sum, the columns h
 
 def vector_views(arrays: Sequence[Array]) -> Views:
     """Standardised; and for outliers also as directions, by which encoders' features compare."""
+    from sklearn.preprocessing import normalize
+
     rows = np.sort(sample(len(arrays[0])))
     scaler = ArrayEncoder.fit(arrays[0], rows)
     standardised, directions, squares = [], [], np.zeros(scaler.width)
@@ -32,6 +33,8 @@ def vector_views(arrays: Sequence[Array]) -> Views:
 
 def sparse_views(matrices: Sequence[Any]) -> Views:
     """Each column goes up to 1, since standardising would blow up the rare ones."""
+    from sklearn.preprocessing import maxabs_scale
+
     matrix = sparse.vstack(matrices, "csr", float)
     matrix.data = np.nan_to_num(matrix.data)
     return _views([sketched(maxabs_scale(matrix), MAX_WIDTH)])
@@ -39,4 +42,4 @@ def sparse_views(matrices: Sequence[Any]) -> Views:
 
 def _views(*parts: list[np.ndarray]) -> Views:
     views = [np.concatenate(each) for each in parts]
-    return Views([sketched(views[0])], views, views[0].any(axis=1))
+    return Views([sketched(views[0])], views, np.count_nonzero(views[0], axis=1) > 0)

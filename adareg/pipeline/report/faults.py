@@ -35,7 +35,9 @@ class Showcase:
         listed = []
         for group, conflicts, size in shown.itertuples():
             labels = self.table["label"][self.found["duplicate_group"].isin([group])]
-            rows = labels.index[labels.astype(str).duplicated().argsort(kind="stable")]
+            rows = (
+                labels.astype(str).duplicated().sort_values(kind="stable").index
+            )  # Each label first.
             lines = self._lines(np.sort(rows[:MOST_OF_A_GROUP]), doubted=conflicts)
             lines[0]["note"] = f"{size:,} rows" + ", in conflict" * conflicts
             listed.append(lines)
@@ -80,7 +82,7 @@ class Showcase:
 
 def _laid_out(source: Source, rows: np.ndarray, cells: pd.DataFrame, doubted: bool) -> list[Line]:
     """The first column of `cells` is the label."""
-    pictures = thumbnails(source.array, rows) if source.array is not None else None
+    pictures: Any = thumbnails(source.array, rows) if source.array is not None else None
     lines = zip(
         rows,
         cells.iloc[rows].astype(object).to_numpy(),

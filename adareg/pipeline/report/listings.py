@@ -49,7 +49,7 @@ def _listing(
     cells = top[own[:MAX_COLUMNS]].astype(object).to_numpy()
     both = top["label"], np.asarray(guesses, object)[rows]
     labels = (map(dataset.labels.readable, rows, each) for each in both)
-    columns = rows, *labels, chances[rows], top["flagged"]
+    columns: Any = rows, *labels, chances[rows], top["flagged"]
     names = "row", "label", "guess", "chance", "flagged", "cells"
     return {
         "rows": [dict(zip(names, line, strict=True)) for line in zip(*columns, cells, strict=True)],

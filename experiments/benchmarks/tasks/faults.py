@@ -103,7 +103,7 @@ def _compared(case: Case, issue: str, preferred: Any) -> Iterator[tuple[str, dic
     for contender, find in contenders.items():
         untouched = find(np.sum(kinds == "")).flags.mean()
         yield contender, case.measure(issue, find(len(kinds))) | {"of untouched": untouched}
-    best = searched.loc[searched["f1"].idxmax(), ["precision", "recall", "f1"]].to_dict()
+    best: Any = searched.nlargest(1, "f1")[["precision", "recall", "f1"]].iloc[0]
     yield "Datalab, best in hindsight", {"ranking": searched["ranking"].max(), **best}
 
 
