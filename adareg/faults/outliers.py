@@ -12,6 +12,7 @@ NEIGHBOURS = 0.02  # As a share of the pool. A cluster that is smaller can be on
 FEWEST_NEIGHBOURS = 30
 REMOTE_ABOVE = 2.5  # Deviations.
 CORE = 0.98  # At least this share of the pool can be a neighbour.
+ROWS_PER_COLUMN = 4  # With fewer, the rows are few.
 WHITENING = 0.25  # From 0 for none to 1 for all.
 RESOLUTION = 0.3  # Much shorter distances are all alike. It is a share of the whole spread.
 MIN_DEVIATION = 0.4  # Over the dimension. In few, even a normal tail is remote from the bulk.
@@ -59,9 +60,11 @@ def _whitened(points: np.ndarray, fitted: np.ndarray) -> tuple[np.ndarray, float
     Also returns about how many axes share that spread.
     """
     centred = points - np.median(points[fitted], axis=0)
-    lengths = np.linalg.norm(centred[fitted], axis=1).astype(float)
-    # Long rows are shortened, not left out: with few rows, any that is not fitted looks remote.
-    usual = centred[fitted] * np.minimum(np.quantile(lengths, CORE) / (lengths + 1e-12), 1)[:, None]
+    usual = centred[fitted].astype(float)
+    lengths = np.linalg.norm(usual, axis=1, keepdims=True) + 1e-12
+    factors = np.minimum(np.quantile(lengths, CORE) / lengths, 1)
+    # The longest rows are left out. Among few, that would make them remote, so they are shortened.
+    usual *= factors == 1 if len(usual) > ROWS_PER_COLUMN * usual.shape[1] else factors
     variances, axes = np.linalg.eigh(usual.T @ usual / len(usual))
     variances = variances.clip(0) + 0.02 * variances.mean() + 1e-12
     scales = variances ** (-WHITENING / 2)
