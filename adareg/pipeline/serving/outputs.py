@@ -56,7 +56,10 @@ def _quantity(task: Regression) -> Outputs:
 @outputs_of.register
 def _label_sets(task: MultiLabel) -> Outputs:
     return Outputs(
-        lambda logits: {"chosen": logits > 0, "probabilities": jax.nn.sigmoid(logits)},
+        lambda logits: {
+            "chosen": logits > task.least_logit,
+            "probabilities": jax.nn.sigmoid(logits),
+        },
         {"chosen": "Whether each of `labels` is predicted.", "probabilities": CHANCES},
         {"labels": task.classes.values.tolist()},
     )
