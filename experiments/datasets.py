@@ -89,7 +89,7 @@ def load_goemotions(split: str, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The first `count` comments (Demszky et al., 2020), and which of 28 emotions each has."""
     path = public_data(f"goemotions/{split}.tsv.gz")
     rows = pd.read_csv(path, sep="\t", header=None, dtype=str, keep_default_na=False, nrows=count)
-    emotions = rows[1].str.get_dummies(",").reindex(columns=map(str, range(28)), fill_value=0)
+    emotions = rows[1].str.get_dummies(",").reindex(columns=[*map(str, range(28))], fill_value=0)
     return rows[0].to_numpy(object), emotions.to_numpy(bool)
 
 

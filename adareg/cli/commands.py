@@ -56,14 +56,21 @@ def audit(data: Data, out: OutFolder, **options: Any) -> None:
 @app.command()
 @with_flags(ReadOptions)
 def predict(run: RunFolder, data: Data, out: OutFile, **options: Any) -> None:
-    """Write a fitted model's predictions for new rows, as CSV."""
+    """Write a fitted model's predictions for new rows, as CSV, or for tags as .conll."""
+    from adareg.io.formats import conll
     from adareg.io.tables import write_csv
     from adareg.pipeline.saving import load
 
     _check_output(out, run, data)
-    predictions = load(run).predict_table(data, **_started(options))
+    opened, is_conll = load(run), out.suffix.lower() == ".conll"
+    if is_conll and opened.metrics["task"] != "tags":
+        raise InputError(f"{run} predicts no tags. Give an --out that ends in .csv.")
+    predictions = opened.predict_table(data, **_started(options))
     out.parent.mkdir(parents=True, exist_ok=True)
-    write_csv(out, predictions)
+    if is_conll:
+        conll.write(out, predictions.iloc[:, [-1, 1]])  # The tokens come last.
+    else:
+        write_csv(out, predictions)
     print(f"Wrote {len(predictions):,} predictions to {out}.", file=sys.stderr)
 
 

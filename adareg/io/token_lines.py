@@ -43,7 +43,10 @@ def by_sentence(source: Source) -> Source:
         return pd.Series([as_cell(own.tolist(), " ") for own in np.split(cells, starts[1:])])
 
     cells = {name: joined(name) for name in table.names if name != key}
-    word, places = table.place(0).split()[0], [int(table.place(at).split()[1]) for at in starts]
+    word, places = (
+        table.place(0).split()[0],
+        [int(table.place(at).split()[1]) for at in starts.tolist()],
+    )
     grid = Grid({key: names[starts].reset_index(drop=True)} | cells, places, word, table.layout)
     grid.kinds = dict.fromkeys(cells, "text") | {key: "id"}
     return replace(source, table=Table(table.name, grid, DETECT))

@@ -51,8 +51,8 @@ def of_rows(
     confidence: np.ndarray,
     votes: Votes | None,
     features: np.ndarray | None,
-) -> NoiseEstimate:
-    """An estimate with two classes, right and wrong, from the log chance that each label is right.
+) -> Any:
+    """A `NoiseEstimate` whose classes are right and wrong, from each label's log chance of right.
 
     In place of its label, each of the `votes` has the log chance that it is right.
     """
@@ -83,7 +83,7 @@ def likelihood_of(prior: np.ndarray, posterior: np.ndarray) -> np.ndarray:
     return as_array(ratios / ratios.max(-1, keepdims=True), float)
 
 
-def _settled(score: np.ndarray, rows: Rows, features: np.ndarray | None) -> NoiseEstimate:
+def _settled(score: np.ndarray, rows: Rows, features: np.ndarray | None) -> Any:
     """The verified rows teach which scores to believe, and settle the share."""
     count, is_known = len(score), rows.verdicts != UNKNOWN
     features = np.zeros((count, 0)) if features is None else features

@@ -127,7 +127,7 @@ def _infer(
 
     known = model.logits(heldout), trust[:, None, None] * model.evidence(votes, len(heldout)), given
     totals, prior, posterior = jax.lax.map(of_row, known, batch_size=ROWS_AT_ONCE)
-    of_votes = model.log_joint(*(each[votes.rows] for each in known), votes.labels)
+    of_votes = model.log_joint(*jax.tree.map(lambda each: each[votes.rows], known), votes.labels)  # type: ignore[call-arg]
     return prior, posterior, model.log_joint(*known, labels) - totals, of_votes - totals[votes.rows]
 
 
@@ -140,4 +140,5 @@ def _among(votes: Votes, rows: np.ndarray) -> Votes:
 
 def _padded(votes: Votes) -> Votes:
     own = (as_array(each, int) for each in (votes.rows, votes.annotators, votes.labels))
-    return Votes(*padded(*zip(own, (0, 0, -1), strict=True)), rounded_up(votes.num_annotators, 1))
+    rows, annotators, labels = padded(*zip(own, (0, 0, -1), strict=True))
+    return Votes(rows, annotators, labels, rounded_up(votes.num_annotators, 1))

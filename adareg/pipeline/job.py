@@ -121,7 +121,8 @@ def _read(command: str, data: Any, config: Config) -> Job:
     required = [m for each in rounds if not each.extends_best for m in each.methods]
     recipe = Recipe.choose(dataset, config, any(method.needs_dropout for method in required))
     rounds = [each for each in rounds if recipe.has_dropout or not each.extends_best]
-    test = test_source and Split.test(test_source, dataset, column, run.progress, bool(rounds))
+    asked = dataset, column, run.progress, bool(rounds)
+    test = Split.test(test_source, *asked) if test_source else None
     job = Job(command, config, dataset, recipe, rounds, given, test, destination, deadline, monitor)
     _remark_on_settings(job)
     return job

@@ -50,8 +50,8 @@ class Queue:
         return chances / chances.sum(axis=1, keepdims=True)
 
     def suggestions(self, rows: np.ndarray) -> np.ndarray:
-        if parts := self.material.parts:
-            return np.array([*map(parts.alternative, rows)], object)
+        if self.material.parts:
+            return np.array([*map(self.material.parts.alternative, rows)], object)
         if not self.material.classes:
             return self.material.predicted[rows]
         parts = np.array_split(rows, len(rows) // ROWS_AT_ONCE + 1)

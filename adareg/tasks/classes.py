@@ -83,7 +83,7 @@ class ClassLabels(Labels):
         labels = super().read(source, column, options)
         remarks += _merged_spellings(labels.values, words)
         if not options.keep_spellings:
-            remarks += _folded_spellings(labels.values)
+            remarks += folded_spellings(labels.values)
             labels = replace(labels, values=in_one_spelling(labels.values))
         return replace(labels, warnings=(*labels.warnings, *remarks))
 
@@ -155,7 +155,7 @@ def _merged_spellings(labels: np.ndarray, words: np.ndarray) -> list[str]:
     ]
 
 
-def _folded_spellings(labels: np.ndarray) -> list[str]:
+def folded_spellings(labels: np.ndarray) -> list[str]:
     alike = alike_labels(labels)
     others = f", and {len(alike) - 1:,} more classes likewise" if len(alike) > 1 else ""
     return [

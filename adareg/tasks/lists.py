@@ -95,7 +95,7 @@ def objects(items: Sequence[Any]) -> np.ndarray:
 
 
 def rare_warnings(names: Sequence[str], counts: np.ndarray) -> list[str]:
-    rare = [names[index] for index in np.flatnonzero(counts < MIN_CLASS_SIZE)]
+    rare = [names[index] for index in np.flatnonzero(counts < MIN_CLASS_SIZE).tolist()]
     return [
         f"These have fewer than {MIN_CLASS_SIZE} examples to train on: {listed(rare)}. The model "
         "hardly learns them, so it may doubt them where they are right."

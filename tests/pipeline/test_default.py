@@ -108,7 +108,7 @@ def test_the_sparse_auxiliary_finds_wrong_labels_from_text_alone():
     frame.loc[:19, "liked"] = np.tile(["yes", "no"], 10)
     rows = adareg.audit(frame, "liked", auxiliary="sparse", progress=False).rows
     assert np.flatnonzero(rows["flagged"]).tolist() == list(range(20))
-    with pytest.raises(InputError, match="takes a table's texts and large categories"):
+    with pytest.raises(InputError, match="a table's texts and large categories"):
         adareg.audit(animals()[0], "animal", auxiliary="sparse")
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import adareg
+from adareg.cli.commands import predict
 from adareg.errors import InputError
 from adareg.io import read_table, write_csv
 from adareg.io.formats import conll
@@ -55,6 +56,12 @@ def test_the_default_finds_the_wrong_tags_and_predicts_the_true_ones(fitted):
     ]
     page = (fitted / "run" / "report.html").read_text()
     assert "&lt;i&gt;Di&lt;/i&gt; (PER)" in page and "<i>Di" not in page and "Wrong ends" in page
+
+
+def test_the_command_tags_a_conll_file(fitted, tmp_path):
+    (tmp_path / "new.conll").write_text("we\nmet\nAnn\ntoday\n\n")
+    predict(fitted / "run", str(tmp_path / "new.conll"), tmp_path / "out.conll")
+    assert (tmp_path / "out.conll").read_text() == "we\tO\nmet\tO\nAnn\tB-PER\ntoday\tO\n\n"
 
 
 def test_right_tags_are_not_flagged_and_every_form_gives_the_same_scores():

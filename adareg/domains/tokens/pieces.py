@@ -43,7 +43,8 @@ class PieceEncoder:
         *found, stand_in = tokenizer.encode_batch([f" {w}" for w in (*words, "?")], False, False)
         most = min(MAX_PIECES, room // 2)
         pieces = [each.ids[:most] or stand_in.ids[:1] for each in found]
-        sizes, tokens, rows, lengths = np.array(list(map(len, pieces)))[codes], [], [], []
+        sizes = np.array(list(map(len, pieces)))[codes]
+        tokens, rows, lengths = list[int](), list[int](), list[int]()
         owners = np.zeros(len(codes), np.int32)
         for own in filter(len, sentences.split(np.arange(len(codes)))):
             for seen, tagged in windows(sizes[own], room):
@@ -97,7 +98,7 @@ class WordPieces(Tokens):
     @classmethod
     def fit(cls, intake: Intake, task: Task, rows: np.ndarray) -> Self:
         text = Texts.fit(intake, task, rows).encoder
-        return cls(PieceEncoder(*text.columns, text.max_length, text.tokenizer))
+        return cls(PieceEncoder(text.columns[0], text.max_length, text.tokenizer))
 
     def encode(self, source: Source, targets: Targets | None = None, progress: bool = False) -> Any:
         return self.encoder.transform(self.sentences(source))

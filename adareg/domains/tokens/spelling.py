@@ -44,8 +44,8 @@ class SpellingEncoder:
         return len(self.terms) + 1, near, near, near, near, 3**3 * (len(CASINGS) + 1) + 1
 
     def transform(self, sentences: Sentences) -> tuple[np.ndarray, ...]:
-        codes, words = pd.factorize(sentences.words)
-        words, (owners, positions) = [*words, EDGE], owners_and_positions(sentences.lengths)
+        codes, distinct = pd.factorize(sentences.words)
+        words, (owners, positions) = [*distinct, EDGE], owners_and_positions(sentences.lengths)
         own, near = (
             _numbered(words, _own_terms, self.terms),
             _numbered(words, _near_terms, self.near),

@@ -49,17 +49,15 @@ class Words(Tokens):
     ) -> tuple[Self, Any, list[str]]:
         labels: Any = intake.labels
         words, rows, options = labels.sentences.words, targets.training_rows, intake.config.model
-        domain, family, notes = (
-            cls(SpellingEncoder.fit(labels.tokens, words[rows])),
-            intake.family,
-            [],
-        )
+        domain = cls(SpellingEncoder.fit(labels.tokens, words[rows]))
         if options.frozen and options.encoder:
             raise InputError("--frozen and --encoder both name an encoder. Leave one out.")
-        if not options.frozen:
-            family, notes = text_encoder(
-                options.encoder, sum(map(len, words)) + len(words), "by spelling"
-            )
+        size = sum(map(len, words)) + len(words)
+        family, notes = (
+            (intake.family, [])
+            if options.frozen
+            else text_encoder(options.encoder, size, "by spelling")
+        )
         inputs = domain.encode(intake.source)
         if family is None:
             if options.max_length:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from adareg.config import ColumnOptions, ReadOptions
 from adareg.errors import InputError
@@ -20,7 +21,7 @@ def open_labelled(
     data: Any, reading: ReadOptions, options: ColumnOptions
 ) -> tuple[Source, str | None]:
     """The data, and the name of the target's column if the user gave one."""
-    target = options.target
+    target: Any = options.target
     if _are_column_names(target, data):
         if len(names := list(dict.fromkeys(target))) > 1 and options.task not in (
             None,
@@ -31,10 +32,8 @@ def open_labelled(
     column = str(target) if isinstance(target, str | int) else None
     if are_sentences(data) and isinstance(target, list) and _have_equal_lengths(data, target):
         data = {TOKENS: pd.Series(data, dtype=object)}
-    if isinstance(target, pd.DataFrame) or (
-        options.task == "multilabel" and hasattr(target, "shape")
-    ):
-        matrix = target.toarray() if hasattr(target, "toarray") else np.asarray(target)
+    if hasattr(target, "columns") or (options.task == "multilabel" and hasattr(target, "shape")):
+        matrix = target.toarray() if sparse.issparse(target) else np.asarray(target)
         if (is_indicator_matrix if options.task == "multilabel" else are_label_sets)(matrix):
             target = index_lists(matrix, getattr(target, "columns", None))
     source = open_source(data, reading, target if column is None else None).for_target(column)

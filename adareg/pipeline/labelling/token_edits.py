@@ -30,7 +30,7 @@ def token_edits(path: Path) -> dict[int, Answer]:
             answers[row] = Answer(row, DROP)
         elif is_empty.any() or not np.array_equal(own["position"], range(len(own))):
             raise InputError(
-                f"{table.name}, {table.place(own.index[is_empty.argmax()])}: this sentence lacks a "
+                f"{table.name}, {table.place(own.index[int(is_empty.argmax())])}: this sentence lacks a "
                 "line or a label. Give each token its own, or to drop the sentence, empty them all."
             )
         else:

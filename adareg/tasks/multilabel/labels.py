@@ -15,7 +15,7 @@ from adareg.io import Source, Table, find_column
 from adareg.io.lists import as_cell, as_list
 from adareg.io.tables.folding import in_one_spelling
 from adareg.io.tables.spelling import cell_text, tidy_text
-from adareg.tasks.classes import Classes, _folded_spellings
+from adareg.tasks.classes import Classes, folded_spellings
 from adareg.tasks.labels import markers_in
 from adareg.tasks.lists import ListLabels, objects
 from adareg.tasks.rows_file import bookkeeping_columns
@@ -44,7 +44,9 @@ class LabelSets(ListLabels):
     def parse(cls, table: Table, column: str, known: Collection[str] = ()) -> np.ndarray:
         """A cell that is one of the `known` names is not split."""
         cells = [tidy_text(cell_text(_listed(cell))) for cell in table.cells[column].astype(object)]
-        codes, distinct = pd.factorize(np.where(pd.isna(table.words(column)), None, cells))
+        codes, distinct = pd.factorize(
+            pd.Series(cells, dtype=object).mask(pd.isna(table.words(column)))
+        )
         lists = _named(list(map(as_list, distinct)))
         texts = "".join(cell for cell, own in zip(distinct, lists, strict=True) if own is None)
         separator = next((each for each in SEPARATORS if each in texts), "|")
@@ -84,7 +86,7 @@ class LabelSets(ListLabels):
     def read(cls, source: Source, column: str, options: ColumnOptions) -> Self:
         labels = cls.of_data(source.table, column, markers_in(options))
         items, lengths = cls.items_of(labels.values)
-        if options.keep_spellings or not (remarks := _folded_spellings(items)):
+        if options.keep_spellings or not (remarks := folded_spellings(items)):
             return labels
         labels = labels.with_items(in_one_spelling(items), lengths)
         return replace(labels, warnings=(*labels.warnings, *remarks))

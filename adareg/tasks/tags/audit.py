@@ -9,9 +9,10 @@ from scipy.special import entr
 from adareg.noise import NoiseEstimate
 from adareg.tasks.base import FLAG_ABOVE, Audit, Targets, skill_warnings
 from adareg.tasks.metrics import cross_entropies
-from adareg.tasks.tags.entities import Entities
+from adareg.tasks.tags.entities import Entities, entity_scores
 
 TOKENS_FILE = "tokens.csv"
+WEAK_RECALL = 0.45
 TINY = 1e-12
 
 
@@ -63,9 +64,24 @@ def audit_tags(
         difficulty=worst[labels.rows],
         difficulty_name="Held-out loss of the hardest token",
         summary=summary,
-        warnings=skill_warnings(skill, noise),
+        warnings=skill_warnings(skill, noise) or _recall_warnings(task, noise, tags, is_first),
         tables={TOKENS_FILE: pd.DataFrame(columns)},
     )
+
+
+def _recall_warnings(
+    task: Any, noise: Any, tags: np.ndarray, is_first: np.ndarray
+) -> tuple[str, ...]:
+    """Most tokens are plainly outside, so the loss says little of what the tagger knows."""
+    if not task.scheme.has_entities or noise.annotators is not None or np.any(noise.sampled):
+        return ()
+    predicted = task.likeliest(np.log(np.asarray(noise.prior) + TINY), is_first)
+    recall = entity_scores(predicted, np.maximum(tags, 0))["recall"]
+    return (
+        f"A tagger that never saw them finds only {recall:.0%} of the given entities, so its own "
+        "mistakes pass for wrong tags, and the share is too high. Go down the ranking, and do not "
+        "drop every flagged sentence. A larger --encoder or verified sentences would help.",
+    ) * (recall < WEAK_RECALL)
 
 
 def _if_wrong(

@@ -32,7 +32,7 @@ THRESHOLDS = np.arange(0.05, 0.75, 0.025)
 def main() -> None:
     parts = load_goemotions("train", ROWS), load_goemotions("test", TEST_ROWS)
     texts, true = (np.concatenate(each) for each in zip(*parts, strict=True))
-    options = {"task": "multilabel", "progress": False}
+    options: dict[str, Any] = {"task": "multilabel", "progress": False}
     job = read_job("audit", texts.tolist(), target=true, model="minilm", frozen=True, **options)
     vectors = job.dataset.examples.inputs["numbers"]
     (x, test_x), (true, test_y) = (np.split(each, [ROWS]) for each in (vectors, true))

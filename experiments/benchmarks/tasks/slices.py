@@ -20,7 +20,7 @@ def main() -> None:
     )
     for name, inputs, true, planted, auxiliary in _problems():
         rng, classes = np.random.default_rng(0), true.max() + 1
-        options = {"auxiliary": auxiliary, "progress": False}
+        options: dict[str, Any] = {"auxiliary": auxiliary, "progress": False}
         options |= {"encoder": "none"} if name == "agnews" else {}
         for rates in (0, 0.2, np.where(planted, SLICE_NOISE, USUAL_NOISE)):
             shifts = rng.integers(1, classes, ROWS) * (rng.random(ROWS) < rates)

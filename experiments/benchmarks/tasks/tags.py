@@ -25,7 +25,8 @@ CASES = (("minilm", "all three"), ("minilm", "mostly missed"), ("none", "all thr
 
 
 def main() -> None:
-    train, test = load_wnut("wnut17train.conll"), load_wnut("emerging.test.annotated")
+    train: Any = load_wnut("wnut17train.conll")
+    test = load_wnut("emerging.test.annotated")
     true = np.array([*chain.from_iterable(train["tags"])])
     rankings, scores = {}, {}
     for seed, (encoder, name) in enumerate(CASES):
