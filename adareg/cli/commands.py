@@ -68,7 +68,7 @@ def predict(run: RunFolder, data: Data, out: OutFile, **options: Any) -> None:
     predictions = opened.predict_table(data, **_started(options))
     out.parent.mkdir(parents=True, exist_ok=True)
     if is_conll:
-        conll.write(out, predictions.iloc[:, [-1, 1]])  # The tokens come last.
+        conll.write(out, predictions[[opened.metrics["target"]["tokens"], "prediction"]])
     else:
         write_csv(out, predictions)
     print(f"Wrote {len(predictions):,} predictions to {out}.", file=sys.stderr)

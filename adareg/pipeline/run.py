@@ -24,6 +24,7 @@ from adareg.pipeline.model import Model
 from adareg.pipeline.summary import as_text
 from adareg.tasks import Predictions
 from adareg.tasks.classes import Classes
+from adareg.tasks.tags.labels import Sentences
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -152,7 +153,9 @@ class Run:
         options.setdefault("header", False if by_position else self._plan["read"]["header"])
         source = open_source(data, ReadOptions(**image_options(self._plan["layout"]) | options))
         if tokens:
-            return by_sentence(source)
+            table = by_sentence(source).table
+            own = Sentences.column_in(table, tokens)
+            return Source(table.renamed([tokens if name == own else name for name in table.names]))
         columns, table = self._plan["columns"], source.table
         if (
             not by_position

@@ -29,9 +29,10 @@ def token_edits(path: Path) -> dict[int, Answer]:
         if (is_empty := pd.isna(written)).all():
             answers[row] = Answer(row, DROP)
         elif is_empty.any() or not np.array_equal(own["position"], range(len(own))):
+            place = table.place(own.index[int(is_empty.argmax())])
             raise InputError(
-                f"{table.name}, {table.place(own.index[int(is_empty.argmax())])}: this sentence lacks a "
-                "line or a label. Give each token its own, or to drop the sentence, empty them all."
+                f"{table.name}, {place}: this sentence lacks a line or a label. Give each token "
+                "its own, or to drop the sentence, empty them all."
             )
         else:
             action = CHANGE if own["edited"].any() else KEEP

@@ -29,13 +29,18 @@ class Sentences(NamedTuple):
 
     @classmethod
     def of(cls, table: Table, column: str) -> Self:
-        """A table of one column needs no name for it."""
-        column = table.names[0] if table.names == ["0"] else find_column(table, column)
+        column = cls.column_in(table, column)
         lists = list(map(words_of, table.cells[column].astype(object)))
         lengths = np.fromiter(map(len, lists), int, len(lists))
         if not lengths.any():
             raise InputError(f"{table.name} has no token in {column!r}. Give a sentence a row.")
         return cls(np.fromiter(chain.from_iterable(lists), object, lengths.sum()), lengths)
+
+    @staticmethod
+    def column_in(table: Table, name: str) -> str:
+        """In another format, the tokens may have another of their usual names, or none."""
+        usual = [own for own in table.names if own.lower() in (*TOKEN_NAMES, "0")]
+        return usual[0] if name not in table and len(usual) == 1 else find_column(table, name)
 
     @property
     def is_first(self) -> np.ndarray:

@@ -33,7 +33,7 @@ class Problem(NamedTuple):
 
 
 def _texts(texts: pd.Series) -> Problem:
-    texts = texts[texts.str.split().str.len() >= MIN_WORDS].drop_duplicates()
+    texts = texts[texts.str.count(r"\S+") >= MIN_WORDS].drop_duplicates()
     chosen = texts.sample(ROWS, random_state=0).tolist()
     planted = plant(chosen, planting.TEXT_COPIES, planting.TEXT_OUTLIERS)
     return Problem(pd.DataFrame({"text": planted.examples}), planted)
