@@ -78,7 +78,7 @@ def predict(run: RunFolder, data: Data, out: OutFile, **options: Any) -> None:
 def export(
     run: RunFolder,
     out: Annotated[Path, typer.Option(metavar="PATH", help=EXPORT_HELP)],
-    data: Annotated[str | None, typer.Argument(metavar="[DATA]", help=DATA_HELP)] = None,
+    data: Annotated[str | None, typer.Argument(metavar="DATA", help=DATA_HELP)] = None,
     keep_spellings: Annotated[bool, typer.Option("--keep-spellings", help=SPELLINGS_HELP)] = False,
     model: Annotated[bool, typer.Option("--model", help=MODEL_HELP)] = False,
 ) -> None:

@@ -6,6 +6,8 @@ stored as their data. The item `records` has the rest of each result, as JSON, a
 one for each of the other two.
 """
 
+import gc
+import logging
 import shutil
 import time
 import warnings
@@ -106,18 +108,24 @@ class Checkpoints:
         """None if there is no checkpoint, or a damaged one, which is then deleted."""
         from orbax.checkpoint import args
 
+        log = logging.getLogger("asyncio")  # It would print a traceback for each array that failed.
+        was_disabled, log.disabled = log.disabled, True
         try:
-            with self._manager() as manager:
-                if manager.latest_step() is None:
-                    return None
-                wanted = args.Composite(**{item: how}, checksums=args.JsonRestore())
-                saved = manager.restore(None, args=wanted)
-            if checksum(saved[item]) == saved.checksums[item]:
-                return saved[item]
-        except (MemoryError, PermissionError):
-            raise
-        except Exception:  # Orbax and TensorStore have no error type for damage.
-            pass
+            try:
+                with self._manager() as manager:
+                    if manager.latest_step() is None:
+                        return None
+                    wanted = args.Composite(**{item: how}, checksums=args.JsonRestore())
+                    saved = manager.restore(None, args=wanted)
+                if checksum(saved[item]) == saved.checksums[item]:
+                    return saved[item]
+            except (MemoryError, PermissionError):
+                raise
+            except Exception:  # Orbax and TensorStore have no error type for damage.
+                pass
+            gc.collect()  # Failed tasks speak up as they are collected.
+        finally:
+            log.disabled = was_disabled
         message = f"The checkpoint in {self.folder} is damaged, so that stage starts again."
         warnings.warn(message, DataWarning, stacklevel=2)
         shutil.rmtree(self.folder)

@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 PROGRAM = """
 import jax
 from adareg.cli.compile_cache import keep_compiled_code
@@ -11,6 +13,7 @@ jax.jit(lambda x: jax.numpy.tanh(x @ x))(jax.numpy.ones((3, 3)))
 """
 
 
+@pytest.mark.slow
 def test_a_second_process_reuses_what_the_first_compiled(tmp_path):
     environment = os.environ | {
         "HOME": str(tmp_path),

@@ -92,6 +92,7 @@ def test_killed_processes_resume_exactly(start, whole):
     assert json.loads((folder / "metrics.json").read_text())["search"][0]["epochs"] == 8
 
 
+@pytest.mark.slow
 def test_processes_with_different_flags_all_stop_and_say_which(start):
     processes, folder = start("refused", second=["--seed=1"])
     for _, errors in finish(processes, status=2):

@@ -17,7 +17,12 @@ RNG = np.random.default_rng(0)
 NODES = RNG.normal(size=(9, 5)).astype(np.float32)
 # Directed, with a repeated edge, a loop and a node on its own.
 EDGES = np.c_[RNG.integers(0, 8, (2, 20)), [[1, 1, 3], [2, 2, 3]]]
-GRAPH = {"senders": EDGES[0], "receivers": EDGES[1], "graph": np.zeros(9), "node_counts": [9]}
+GRAPH = {
+    "senders": EDGES[0],
+    "receivers": EDGES[1],
+    "graph": np.zeros(9),
+    "node_counts": np.array([9]),
+}
 
 
 @pytest.fixture(scope="module")

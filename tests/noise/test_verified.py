@@ -52,6 +52,7 @@ def test_verified_rows_show_mistakes_that_follow_the_features(blind):
 
 
 @pytest.mark.parametrize("suspects", [0, 28])
+@pytest.mark.slow
 def test_the_interval_covers_the_share_and_is_narrower_than_the_binomial(blind, suspects):
     top = np.argsort(-blind.score)[:suspects]
     low, high = np.transpose([verifying(drawn(seed), top).share_interval for seed in range(40)])

@@ -14,6 +14,7 @@ EVENTS = simulate()[0]
 
 
 @pytest.mark.parametrize("model", ["thp+", "intensity-free"])
+@pytest.mark.slow
 def test_the_likelihood_of_a_simulated_process_is_recovered(model):
     test, of_times, of_marks = simulate(150, 20, seed=1)
     options = PLAIN | {"model": model, "epochs": 25}

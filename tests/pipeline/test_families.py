@@ -29,11 +29,11 @@ def data_and_options(family, folder):
     return inputs.simulate()[0], {"hidden": 8}
 
 
-FURTHER = ["resnet18", "vit-b16", "bert", "gcn", "thp+", "intensity-free"]
+FURTHER = ["cnn", "gin", "resnet18", "vit-b16", "bert", "gcn", "thp+", "intensity-free"]
 SLOW = [pytest.param(family, marks=pytest.mark.slow) for family in FURTHER]
 
 
-@pytest.mark.parametrize("family", ["mlp", "cnn", "gin", *SLOW])
+@pytest.mark.parametrize("family", ["mlp", *SLOW])
 def test_every_method_runs_on_every_family(family, tmp_path, monkeypatch):
     monkeypatch.setitem(RESNETS, "resnet18", ResNetConfig(0, (1,), (4,), stem_width=4))
     monkeypatch.setitem(VITS, "vit-b16", ViTConfig(0, 8, 1, 2, 8, patch_size=4, image_size=8))

@@ -128,16 +128,14 @@ def empty_all(work):
             path.write_bytes(b"")
 
 
-def largest(work):
-    return max(
-        filter(Path.is_file, work.rglob("*")),
-        key=lambda p: p.stat().st_size * (p.parent.name == "d"),
-    )
+def each_data_file(change):
+    """Which of them are read depends on how TensorStore happened to batch its writes."""
 
+    def damage(work):
+        for path in work.glob("checkpoints/**/d/*"):
+            path.write_bytes(change(path.read_bytes()))
 
-def zero_the_middle(work):
-    content = largest(work).read_bytes()
-    largest(work).write_bytes(content[:200] + bytes(400) + content[600:])
+    return damage
 
 
 def change_a_record(work):
@@ -147,8 +145,8 @@ def change_a_record(work):
 
 DAMAGES = {
     "empty": empty_all,
-    "cut": lambda work: largest(work).write_bytes(largest(work).read_bytes()[:50]),
-    "zeroed": zero_the_middle,
+    "cut": each_data_file(lambda content: content[:50]),
+    "zeroed": each_data_file(lambda content: content[:200] + bytes(400) + content[600:]),
     "record": change_a_record,
     "plan": lambda work: (work / "plan.json").write_text('{"comm'),
 }

@@ -36,6 +36,7 @@ def test_fine_tuning_starts_from_the_pretrained_weights(bert):
 
 
 @pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.slow
 def test_regression_on_pairs_needs_no_checkpoint_afterwards(bert, tmp_path, frozen):
     first, second = (
         inputs.reviews(120),
@@ -163,6 +164,7 @@ def test_settings_that_do_not_suit_the_model(options, cause):
         adareg.fit(X, Y, **PLAIN | options)
 
 
+@pytest.mark.slow
 def test_fine_tuned_auxiliaries_of_long_texts_come_with_a_warning(bert, tmp_path):
     frame = inputs.reviews().assign(review=lambda frame: frame["review"] + " the" * 40)
     options = PLAIN | {"model": bert, "epochs": 1, "folds": 2, "audit": True}

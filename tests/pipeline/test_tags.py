@@ -60,7 +60,7 @@ def test_the_default_finds_the_wrong_tags_and_predicts_the_true_ones(fitted):
 
 def test_the_command_tags_a_conll_file(fitted, tmp_path):
     (tmp_path / "new.conll").write_text("we\nmet\nAnn\ntoday\n\n")
-    predict(fitted / "run", str(tmp_path / "new.conll"), tmp_path / "out.conll")
+    predict(run=fitted / "run", data=str(tmp_path / "new.conll"), out=tmp_path / "out.conll")
     assert (tmp_path / "out.conll").read_text() == "we\tO\nmet\tO\nAnn\tB-PER\ntoday\tO\n\n"
 
 

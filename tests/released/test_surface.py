@@ -189,5 +189,7 @@ def test_the_commands_take_their_flags(name, commands):
         repeats = kind.endswith("...")
         for sample in samples(flag, kind.removesuffix("...")):
             value = parsed(commands, name, *[flag, sample] * (1 + repeats))[keys[flag]]
+            if flag == "--target":  # It has become repeatable. tests/cli gives it once.
+                (value,) = value
             # As text, since 7 equals 7.0.
             assert repr(as_given(value)) == repr([sample] * 2 if repeats else sample), flag

@@ -71,6 +71,7 @@ def test_the_papers_rule_floods_whole_sequences():
     assert logs.below_level == pytest.approx(199 / 200)
 
 
+@pytest.mark.slow
 def test_strategies_and_groups_of_trials_agree_across_buckets(monkeypatch, tmp_path):
     monkeypatch.setattr(sequences, "BUCKET_PRICE", 1)
     examples, rows = examples_of(*[4, 12] * 8)

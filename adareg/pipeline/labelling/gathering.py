@@ -54,7 +54,7 @@ def read_labelling(
         own = task.read(source, target, options) if has_target(source, target) else None
         labels, names, notes = with_votes(task.label_type, own, ballots, count, options)
     else:
-        raise InputError(f"Votes are not for {task.name}. Leave them out.")
+        raise InputError(f"Votes are for labels that people give, not {task.name}. Leave them out.")
     _check_columns(source, labels, options)
 
     labelling = Labelling(labels, labels, np.zeros(count, bool), names, notes)
