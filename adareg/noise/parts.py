@@ -9,7 +9,7 @@ import numpy as np
 from adareg.noise.annotations import Annotations, Votes
 from adareg.noise.annotators import judge_by_chances
 from adareg.noise.compiling import as_array, call_compiled, padded, rounded_up
-from adareg.noise.estimate import NoiseEstimate
+from adareg.noise.estimate import BY_ROW, NoiseEstimate
 from adareg.noise.models import FEWEST_TEACHERS
 from adareg.noise.share import score_bounds
 from adareg.noise.teaching import MAX_TEACHERS
@@ -33,9 +33,8 @@ class Rows(NamedTuple):
     def teach(self) -> np.ndarray:
         """A list of errors alone, or of right labels alone, would bias the rates."""
         picked = self.picked & (self.verdicts != UNKNOWN)
-        is_mixed = abs(np.sum(self.verdicts[picked]) - picked.sum() / 2) < (
-            0.5 - MIN_OF_EACH
-        ) * np.sum(picked)
+        wrong_share = self.verdicts[picked].sum() / max(picked.sum(), 1)
+        is_mixed = MIN_OF_EACH < wrong_share < 1 - MIN_OF_EACH
         return self.verified & (is_mixed | ~picked)
 
 
@@ -71,10 +70,8 @@ def of_rows(
 
 def moved(posterior: Any, given: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """A part's posterior once the chance that its row is wrong has gone from `old` to `new`."""
-    factor = (new / np.maximum(old, 1e-4))[:, None]
-    return np.where(
-        new[:, None] == 0, posterior, np.clip(given + factor * (posterior - given), 0, 1)
-    )
+    scaled = given + (new / np.maximum(old, 1e-4))[:, None] * (posterior - given)
+    return np.where(new[:, None] == 0, posterior, scaled.clip(0, 1))
 
 
 def likelihood_of(prior: np.ndarray, posterior: np.ndarray) -> np.ndarray:
@@ -94,14 +91,15 @@ def _settled(score: np.ndarray, rows: Rows, features: np.ndarray | None) -> Any:
         *((each, False) for each in (rows.picked, rows.fitted)),
         (as_array(features, float), 0),
     )
-    beliefs, interval = np.c_[1 - score, score], call_compiled(score_bounds, score, labels == RIGHT)
-    share = np.float32(score[labels == RIGHT].mean())
-    estimate: Any = NoiseEstimate(*[beliefs] * 3, score, share, None, np.zeros(2, bool), interval)  # type: ignore[call-arg]
+    beliefs: Any = np.c_[1 - score, score]
+    interval = call_compiled(score_bounds, score, labels == RIGHT)
+    share: Any = np.float32(score[labels == RIGHT].mean())
+    bounds = {"unjudged": np.zeros(2, bool), "share_interval": interval}
+    estimate: Any = NoiseEstimate(beliefs, beliefs, beliefs, score, share, **bounds)
     if is_known.any():
         most = min(rounded_up(int(is_known.sum()), FEWEST_TEACHERS), MAX_TEACHERS)
         known = estimate, Annotations(labels, verdicts, picked), fitted, np.log(beliefs + 1e-9)
         estimate = call_compiled(with_verified, *known, features, most_teachers=most)
-    cut = jax.tree.map(
-        lambda own: own[:count] if own.shape[:1] == score.shape else own, jax.device_get(estimate)
-    )
-    return cut._replace(unjudged=None)
+    by_row = {name: getattr(estimate, name) for name in BY_ROW}
+    cut = jax.tree.map(lambda each: np.asarray(each)[:count], by_row)
+    return jax.device_get(estimate._replace(unjudged=None, **cut))

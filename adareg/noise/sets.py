@@ -43,20 +43,16 @@ def set_noise(
 
     some = np.random.default_rng(0).permutation(np.flatnonzero(where & (labelled | verified)))
     some = np.sort(some[: max(MAX_FITTED_LOGITS // heldout.shape[1], MIN_FITTED_ROWS)])
-    teachers, single = (
-        np.where(rows.teach[:, None], truth, -1),
-        np.where(given.votes is None, labels, -1),
-    )
+    teachers = np.where(rows.teach[:, None], truth, -1)
+    single = labels if given.votes is None else np.full_like(labels, -1)
     arrays = padded((heldout[some], 0), (single[some], -1), (teachers[some], -1))
     fit = call_compiled(_fit, *arrays, _padded(_among(votes, some)))
 
     arrays = padded((heldout, 0), (single, -1), (labels, 0), (trust, 1))
     *by_row, of_votes = jax.device_get(call_compiled(_infer, fit, *arrays, _padded(votes)))
     prior, posterior, log_right = (each[:count] for each in by_row)
-    is_true = (votes.labels == truth[votes.rows]).all(1)
-    of_votes = np.where(
-        verified[votes.rows], np.where(is_true, 0, -np.inf), of_votes[: len(is_true)]
-    )
+    verdict = np.where((votes.labels == truth[votes.rows]).all(1), 0, -np.inf)
+    of_votes = np.where(verified[votes.rows], verdict, of_votes[: len(verdict)])
     confidence = np.maximum(posterior, 1 - posterior).prod(1)
     judged = given.votes and replace(votes, labels=of_votes)
     estimate = of_rows(rows, log_right, confidence, judged, features)
@@ -71,11 +67,8 @@ def set_noise(
 def _fit(heldout: jax.Array, given: jax.Array, truth: jax.Array, votes: Votes) -> SetModel:
     """The posterior's mode. `given` has the rows' labels, unless they have several votes."""
     (count, size), is_cast = heldout.shape, 1 * (votes.labels[:, 0] >= 0)
-    named, total, is_row = (
-        jnp.sum(votes.labels > 0, 0),
-        is_cast.sum(),
-        votes.by_row(is_cast, count) > 0,
-    )
+    named, total = jnp.sum(votes.labels > 0, 0), is_cast.sum()
+    is_row = votes.by_row(is_cast, count) > 0
     shares = (named + 0.5) / (total + 1)
     variance = jnp.sum(shares * (1 - shares))
     # A label is added by mistake about in proportion to the root of how common it is.
@@ -95,17 +88,14 @@ def _fit(heldout: jax.Array, given: jax.Array, truth: jax.Array, votes: Votes) -
     def at(moves: dict[str, jax.Array]) -> SetModel:
         sharpness, rates = jnp.exp(moves["sharpness"]), usual + moves["rates"] + moves["by_label"]
         annotators = moves["by_annotator"] * (votes.num_annotators > 1)
-        swapping = logit(USUAL_SWAPS) + moves["swapping"]
+        swaps = logit(USUAL_SWAPS) + moves["swapping"], log_softmax(rates[1])
         bias = sharpness * first + moves["bias"]
-        return SetModel(
-            sharpness, bias, moves["sizes"], rates, annotators, swapping, log_softmax(rates[1])
-        )
+        return SetModel(sharpness, bias, moves["sizes"], rates, annotators, *swaps)
 
     def log_likelihood(model: SetModel) -> jax.Array:
         known = (logits := model.logits(heldout)), model.evidence(votes, count), given
-        explained = jnp.where(
-            truth[:, 0] >= 0, model.log_joint(*known, truth), model.log_marginal(*known)
-        )
+        if_verified, otherwise = model.log_joint(*known, truth), model.log_marginal(*known)
+        explained = jnp.where(truth[:, 0] >= 0, if_verified, otherwise)
         return jnp.sum(explained - model.log_partitions(logits), where=is_row)
 
     return posterior_mode(log_likelihood, at, counts, DEVIATIONS, total)
@@ -127,7 +117,8 @@ def _infer(
 
     known = model.logits(heldout), trust[:, None, None] * model.evidence(votes, len(heldout)), given
     totals, prior, posterior = jax.lax.map(of_row, known, batch_size=ROWS_AT_ONCE)
-    of_votes = model.log_joint(*jax.tree.map(lambda each: each[votes.rows], known), votes.labels)  # type: ignore[call-arg]
+    logits, evidence, single = (each[votes.rows] for each in known)
+    of_votes = model.log_joint(logits, evidence, single, votes.labels)
     return prior, posterior, model.log_joint(*known, labels) - totals, of_votes - totals[votes.rows]
 
 

@@ -47,7 +47,8 @@ def fit(
     Args:
         data: A file, a folder or a named set (docs/formats.md), a data frame, an array, or a dict
             of arrays.
-        target: The name of the column to predict, or the targets themselves.
+        target: The name of the column to predict, or the targets themselves. For several labels a
+            row, also a list of 0/1 columns, or a matrix of 0s and 1s.
         out: A folder for the model, metrics.json, rows.csv and report.html.
         test: Labelled data to measure the chosen model on: a path, a data frame or `(x, y)`.
         heldout: Held-out predictions to use instead of training folds: an earlier run's folder,

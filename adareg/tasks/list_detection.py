@@ -63,11 +63,8 @@ def _are_sets(cells: list[str], separator: str) -> bool:
     firsts, later = {each[0] for each in sets}, {name for each in sets for name in each[1:]}
     alone = {each[0] for each in sets if len(each) == 1}
     recurs = len(firsts | later) < len(sets) or separator == "|"
-    return (
-        recurs
-        and bool(later)
-        and 2 * len(later & (firsts if separator == "|" else alone)) >= len(later)
-    )
+    leading = later & (firsts if separator == "|" else alone)
+    return recurs and 2 * len(leading) >= len(later) > 0
 
 
 def _are_numbered_sets(distinct: list[str], cells: list[Any]) -> bool:

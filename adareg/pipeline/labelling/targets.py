@@ -23,10 +23,8 @@ def open_labelled(
     """The data, and the name of the target's column if the user gave one."""
     target: Any = options.target
     if _are_column_names(target, data):
-        if len(names := list(dict.fromkeys(target))) > 1 and options.task not in (
-            None,
-            "multilabel",
-        ):
+        names = list(dict.fromkeys(target))
+        if len(names) > 1 and options.task not in (None, "multilabel"):
             raise InputError(f"Several targets are for multilabel, not {options.task}. Give one.")
         target = joined_name(names) if len(names) > 1 else names[0]
     column = str(target) if isinstance(target, str | int) else None
@@ -47,9 +45,8 @@ def as_rows(source: Source, column: str | None, task: str | None) -> Source:
 
 def _have_equal_lengths(sentences: list[Any], tags: list[Any]) -> bool:
     pairs = zip(sentences, tags, strict=False)
-    return 2 * sum(isinstance(b, list | tuple) and len(a) == len(b) > 1 for a, b in pairs) > len(
-        tags
-    )
+    fits = [isinstance(b, list | tuple) and len(a) == len(b) > 1 for a, b in pairs]
+    return 2 * sum(fits) > len(tags)
 
 
 def _are_column_names(target: Any, data: Any) -> bool:
@@ -58,12 +55,10 @@ def _are_column_names(target: Any, data: Any) -> bool:
         return False
     if isinstance(data, str | os.PathLike):
         return bool(target)
-    names = getattr(
-        data, "column_names", getattr(data, "columns", data if isinstance(data, dict) else ())
-    )
-    is_named = [each in names for each in target]
-    return (
-        any(is_named)
-        and len(set(target)) == len(target)
-        and (all(is_named) or len(target) != len(data))
-    )
+    keys = data if isinstance(data, dict) else ()
+    is_named = [
+        each in getattr(data, "column_names", getattr(data, "columns", keys)) for each in target
+    ]
+    if not any(is_named) or len(set(target)) < len(target):
+        return False
+    return all(is_named) or len(target) != len(data)

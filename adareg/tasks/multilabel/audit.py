@@ -42,7 +42,7 @@ def audit_sets(
         consensus=consensus,
         difficulty=losses,
         summary={"labels": _per_label(classes, given, doubts)},
-        warnings=skill_warnings(skill, noise),
+        warnings=skill_warnings(skill, noise._replace(share=doubts[rows].mean())),
         tables={LABEL_SCORES: _scores(classes, given, doubts, changes & is_labelled)},
     )
 
