@@ -1,5 +1,6 @@
 """CoNLL's columns: a line for each token, and an empty line after each sentence."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ from adareg.io.tables.table import Grid
 
 SUFFIXES = (".conll", ".conllu", ".conll03", ".iob", ".iob2", ".bio")
 MEMBER = r"(?i)(?:\w+[-_.])*?(train|dev|valid|val|test)\w*\.(?:conll\w*|iob2?|bio|txt|tsv)"
+# Unlike `splitlines` and `split`, this leaves the rarer kinds of space to be tokens.
+LINE_END = re.compile(r"\r\n|\r|\n")
 DOCUMENT = "-DOCSTART-"
 # Those of Universal Dependencies, with ours in place of FORM and UPOS.
 CONLLU = ("id", TOKENS, "lemma", TAGS, "xpos", "feats", "head", "deprel", "deps", "misc")
@@ -39,15 +42,17 @@ def read(request: Request) -> Source:
     part, member = request.member(MEMBER, "train.conll")
     name, options = request.files.shown(member), request.options
     text, _ = decode(request.files.read(member), options.encoding, name)
-    sentences = list(_sentences(text, options.separator, options.skip_rows or 0))
+    sentences = list(_sentences(LINE_END.split(text), options.separator, options.skip_rows or 0))
     if not sentences:
         raise InputError(f"{name} holds no token. Write one on each line, with its tag.")
     width = Counter(len(cells) for lines in sentences for _, cells in lines).most_common(1)[0][0]
+    if _is_title(sentences[0], width):
+        del sentences[0]
     for number, cells in (line for lines in sentences for line in lines if len(line[1]) != width):
         raise InputError(
             f"{name}, line {number}: {shown(' '.join(cells))} has {counted(len(cells), 'column')}, "
             f"and most lines have {width}. Give each token its tag, and put only empty lines "
-            "between sentences."
+            "between sentences. --skip-rows leaves out a title."
         )
     by_column = [list(zip(*(cells for _, cells in lines), strict=True)) for lines in sentences]
     names = _names(by_column, width)
@@ -72,16 +77,21 @@ def write(path: Path, cells: pd.DataFrame) -> None:
 def _is_conll(member: str, start: str) -> bool:
     if plain_name(member).lower().endswith(SUFFIXES) or start.lstrip().startswith(DOCUMENT):
         return True
-    sentences = list(_sentences(start.rpartition("\n")[0], None, 0))  # Its last line may be cut.
+    whole = LINE_END.split(start)[:-1]  # Its last line may be cut.
+    sentences = list(_sentences(whole, None, 0))
     lines = [cells for sentence in sentences for _, cells in sentence]
     widths = Counter(map(len, lines))
     if len(sentences) < 2 or max(widths.values()) < 0.9 * len(lines) or max(widths) < 2:
         return False
+    width = widths.most_common(1)[0][0]
+    lines = [cells for cells in lines if len(cells) == width]
     # A table that has empty rows between its lines has no runs of single words.
     are_words = sum(" " not in cells[0] and "," not in cells[0][1:-1] for cells in lines)
     if are_words < 0.9 * len(lines) or len(lines) < 2 * len(sentences):
         return False
-    if any(_are_entity_tags(column) for column in zip(*lines, strict=False)):
+    if _separator(whole) in (";", ","):
+        return max(widths) == 2 and _are_entity_tags([cells[-1] for cells in lines])
+    if any(_are_entity_tags(column) for column in zip(*lines, strict=True)):
         return True
     tags = [cells[-1] for cells in lines]
     are_names = sum(tag[0].isupper() for tag in tags) > 0.5 * len(tags)
@@ -96,21 +106,38 @@ def _has_stops(sentences: list[list[Line]]) -> bool:
     return any(cell in ".!?。" for lines in sentences for cell in lines[-1][1][:2])
 
 
-def _sentences(text: str, separator: str | None, skipped: int) -> Iterator[list[Line]]:
-    # Unlike `splitlines` and `split`, these leave the rarer kinds of space to be tokens.
-    lines = list(enumerate(re.split(r"\r\n|\r|\n", text), 1))[skipped:]
-    filled = [line for _, line in lines if line.strip(" \t")]
-    has_tabs = 2 * sum("\t" in line.strip(" \t") for line in filled) > len(filled)
-    between = re.escape(separator) if separator else r" *\t[ \t]*" if has_tabs else r"[ \t]+"
+def _separator(lines: list[str]) -> str:
+    filled = [line.strip(" \t") for line in lines if line.strip(" \t;,")]
+    usual = (own for own in "\t ;," if 2 * sum(own in line for line in filled) > len(filled))
+    return next(usual, " ")
+
+
+def _sentences(lines: list[str], separator: str | None, skipped: int) -> Iterator[list[Line]]:
+    lines = lines[skipped:]
+    separator = separator or _separator(lines)
+    between = {"\t": r" *\t[ \t]*", " ": r"[ \t]+"}.get(separator, re.escape(separator))
+    lines = [line.strip(" \t" + separator) for line in lines]
+    filled = list(filter(None, lines))
+    # A quotation mark is a token, unless a spreadsheet has saved the file.
+    is_quoted = separator in (";", ",") or any(line.startswith('""""') for line in filled)
+    is_quoted = is_quoted or all(line.startswith('"') for line in filled)
     sentence: list[Line] = []
-    for number, line in [*lines, (0, "")]:
-        line = line.strip(" \t" + (separator or ""))
-        cells = re.split(between, line)
-        if not line or cells[0] == DOCUMENT:
+    for number, line in enumerate([*lines, ""], skipped + 1):
+        if is_quoted and len(separator) == 1:
+            cells = next(csv.reader([line], delimiter=separator))
+        else:
+            cells = re.split(between, line)
+        if not any(cells) or cells[0] == DOCUMENT:
             yield from [sentence] * bool(sentence)
             sentence = []
-        elif not _is_remark(line, cells, not sentence, line == filled[0].strip(" \t")):
+        elif not _is_remark(line, cells, not sentence, line == filled[0]):
             sentence.append((number, cells))
+
+
+def _is_title(block: list[Line], width: int) -> bool:
+    """A sentence whose tags are all missing is none: it has one word on each line."""
+    is_odd = all(len(cells) != width and not ENTITY_TAG.fullmatch(cells[-1]) for _, cells in block)
+    return is_odd and " " in " ".join(block[0][1])
 
 
 def _is_remark(line: str, cells: list[str], is_between: bool, is_first: bool) -> bool:
@@ -118,17 +145,20 @@ def _is_remark(line: str, cells: list[str], is_between: bool, is_first: bool) ->
     if CONLLU_LINE.fullmatch(line):
         return not cells[0].isdecimal()
     is_comment = line.startswith("#") and (len(cells) == 1 or re.match(r"# [\w. ]+ ?[=:] ", line))
-    is_header = is_first and HEADER.fullmatch(line) and not ENTITY_TAG.fullmatch(cells[-1])
+    is_header = (
+        is_first and HEADER.fullmatch(" ".join(cells)) and not ENTITY_TAG.fullmatch(cells[-1])
+    )
     return bool(is_between and (is_comment or is_header))
 
 
 def _names(by_column: list[list[tuple[str, ...]]], width: int) -> list[str]:
     """The tags are the last column of entity tags, or else the last of all."""
     columns = [[cell for own in by_column for cell in own[index]] for index in range(width)]
-    is_numbered = width > 2 and all(own[0][0] in ("0", "1") for own in by_column)
-    is_numbered = is_numbered and all(map(str.isdecimal, columns[0]))
+    is_numbered = width > 2 and all(map(str.isdecimal, columns[0]))
     if is_numbered and width == len(CONLLU):
         return list(CONLLU)
+    if width == 2 and _are_entity_tags(columns[0]):  # As in MIT's corpora.
+        return [TAGS, TOKENS]
     names = [f"column_{index + 1}" for index in range(width)]
     names[is_numbered] = TOKENS
     others = range(is_numbered + 1, width)

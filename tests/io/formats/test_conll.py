@@ -1,4 +1,6 @@
+import csv
 import gzip
+import io
 
 import pytest
 
@@ -20,6 +22,12 @@ def written(line="{token} {tag}", between="\n", start=""):
     return start + between.join(map(lines, TOKENS, TAGS))
 
 
+def from_a_spreadsheet(**style):
+    rows = [line.split() or ["", ""] for line in ["word tag", *written().splitlines()]]
+    csv.writer(saved := io.StringIO(), **style).writerows(rows)
+    return saved.getvalue()
+
+
 def opened(path, content, **options):
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return open_source(path, ReadOptions(**options))
@@ -38,8 +46,15 @@ def opened(path, content, **options):
         written("{id}\t{token}\t{tag}\tO", "\n# sent_id = 2\n# text = a b\n"),
         written("{token}\t{tag}", start="Word\tTag\n"),
         written("{id}\t{token}\t_\t{tag}\t_\t_\t0\troot\t_\t_", "\n1-2\tdu" + "\t_" * 8 + "\n"),
+        written().replace("\n", "\r"),
+        written("{token}\t{tag}", start="Names, second batch\n\n"),
+        written("{tag}\t{token}"),
+        from_a_spreadsheet(),
+        from_a_spreadsheet(delimiter=";"),
+        from_a_spreadsheet(delimiter="\t"),
+        from_a_spreadsheet(delimiter="\t", quoting=csv.QUOTE_ALL),
     ],
-    ids=range(10),
+    ids=range(17),
 )
 def test_the_usual_layouts_read_alike(tmp_path, content):
     source = opened(tmp_path / "train.txt", content)
@@ -70,3 +85,5 @@ def test_a_table_with_empty_rows_is_no_conll(tmp_path):
 def test_a_token_without_its_tag_is_named(tmp_path):
     with pytest.raises(InputError, match="line 3: 'left' has 1 column, and most lines have 2"):
         opened(tmp_path / "a.conll", written().replace("left O", "left"))
+    with pytest.raises(InputError, match="line 1: 'No' has 1 column"):
+        opened(tmp_path / "a.conll", written(start="No\ntags\n\n"))
