@@ -1,3 +1,4 @@
+import html
 import shutil
 
 import numpy as np
@@ -56,6 +57,12 @@ def test_the_default_finds_the_wrong_tags_and_predicts_the_true_ones(fitted):
     ]
     page = (fitted / "run" / "report.html").read_text()
     assert "&lt;i&gt;Di&lt;/i&gt; (PER)" in page and "<i>Di" not in page and "Wrong ends" in page
+
+
+def test_the_report_shows_a_list_of_tokens_as_a_sentence(tmp_path):
+    run = adareg.audit(FRAME, heldout=CHANCES, out=tmp_path / "run", **QUIET)
+    sentence = " ".join(FRAME["tokens"][run.rows["score"].idxmax()])
+    assert html.escape(sentence) in (tmp_path / "run" / "report.html").read_text()
 
 
 def test_the_command_tags_a_conll_file(fitted, tmp_path):

@@ -6,6 +6,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from adareg.io.lists import as_cell, as_list
 from adareg.pipeline import findings, summary
 from adareg.pipeline.auditing import AuditedRows
 from adareg.pipeline.prepare import Dataset
@@ -124,4 +125,6 @@ def _curves(run: Run) -> dict[str, Any]:
 def _cell(value: Any) -> str:
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
+    if (items := as_list(value)) and any(map(str.isalpha, items)):  # Tokens, not a vector.
+        return as_cell(items, " ")
     return f"{value:.10g}" if isinstance(value, float) else str(value)
