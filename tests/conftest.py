@@ -113,7 +113,8 @@ def column(read):
     """A table whose column x holds these cells."""
 
     def with_cells(cells, separator="\t", **options):
-        lines = [f'"{cell}"{separator}a' for cell in cells]
+        escaped = (str(cell).replace('"', '""') for cell in cells)
+        lines = [f'"{cell}"{separator}a' for cell in escaped]
         return read("\n".join([f"x{separator}y", *lines]), **options)
 
     return with_cells

@@ -23,6 +23,13 @@ DECORATED = (
     rf"(?P<trailing>[-+*)])?(?P<suffix>{UNIT})??(?: ?(?P<postfix>{CURRENCY}(?:/{WORD})?))?"
     r"(?P<close>\))?$"
 )
+# How a spreadsheet is made to keep a cell as text. Padded and very long digits are codes.
+KEPT_AS_TEXT = r"""^(?:="|')(-?(?:0|[1-9][0-9]{0,9})(?:[.,][0-9]+)*)"?$"""
+FEET_AND_INCHES = (
+    r"^(?P<feet>[0-9]) ?(?:['\x{2032}]|ft\.?|f[eo]{2}t) ?"
+    r"(?P<inches>(?:1[01]|0?[0-9])(?:\.[0-9]+)?) ?"
+    r"(?:[\x22\x{201d}]|['\x{2032}]{2}|in\.?|inch(?:es)?)?$"
+)
 ACCOUNTING_ZERO = rf"^(?:({CURRENCY}) *-|- *({CURRENCY}))$"
 
 
@@ -56,7 +63,9 @@ def parse_numbers(cells: pd.Series) -> Numbers:
     text = pc.utf8_normalize(pa.array(cells, pa.large_string()), "NFKC")
     text = pc.replace_substring(text, "\u2019", "'")
     text = pc.replace_substring_regex(text, "[\u2212\u2013]", "-")
+    text = pc.replace_substring_regex(text, KEPT_AS_TEXT, r"\1")
     text = pd.Series(pc.replace_substring_regex(text, ACCOUNTING_ZERO, r"\1\20"), dtype=TEXT)
+    text = _in_inches(text)
     parts = extract(text, DECORATED)
     opens = (parts["open"] == "(") | (parts["inner"] == "(")
     closes = (parts["close"] == ")") | (parts["trailing"] == ")")
@@ -75,6 +84,17 @@ def parse_numbers(cells: pd.Series) -> Numbers:
         parts["suffix"].mask(~np.isnan(seconds), "s").to_numpy(object),
         ((parts["bound"] != "") | parts["trailing"].isin(["+", "*"])).to_numpy(bool),
     )
+
+
+def _in_inches(cells: pd.Series) -> pd.Series:
+    parts = extract(cells, FEET_AND_INCHES)
+    fits = (parts["feet"] != "").to_numpy(bool)
+    if not fits.any():
+        return cells
+    inches = 12 * to_floats(parts["feet"][fits]) + to_floats(parts["inches"][fits])
+    values = cells.to_numpy(object, copy=True)
+    values[fits] = [f"{each:g} in" for each in inches]
+    return pd.Series(values, dtype=TEXT)
 
 
 def with_decimal(digits: pd.Series, mark: str) -> np.ndarray:
