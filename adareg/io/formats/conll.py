@@ -22,6 +22,7 @@ SUFFIXES = (".conll", ".conllu", ".conll03", ".iob", ".iob2", ".bio")
 MEMBER = r"(?i)(?:\w+[-_.])*?(train|dev|valid|val|test)\w*\.(?:conll\w*|iob2?|bio|txt|tsv)"
 # Unlike `splitlines` and `split`, this leaves the rarer kinds of space to be tokens.
 LINE_END = re.compile(r"\r\n|\r|\n")
+STOPS = frozenset(".!?。")
 DOCUMENT = "-DOCSTART-"
 # Those of Universal Dependencies, with ours in place of FORM and UPOS.
 CONLLU = ("id", TOKENS, "lemma", TAGS, "xpos", "feats", "head", "deprel", "deps", "misc")
@@ -46,8 +47,7 @@ def read(request: Request) -> Source:
     if not sentences:
         raise InputError(f"{name} holds no token. Write one on each line, with its tag.")
     width = Counter(len(cells) for lines in sentences for _, cells in lines).most_common(1)[0][0]
-    if _is_title(sentences[0], width):
-        del sentences[0]
+    title = sentences.pop(0) if _is_title(sentences[0], width) else []
     for number, cells in (line for lines in sentences for line in lines if len(line[1]) != width):
         raise InputError(
             f"{name}, line {number}: {shown(' '.join(cells))} has {counted(len(cells), 'column')}, "
@@ -63,6 +63,7 @@ def read(request: Request) -> Source:
     layout = {"format": "conll"} | ({"part": part} if part else {})
     grid = Grid(columns, [lines[0][0] for lines in sentences], "line", layout)
     grid.kinds = dict.fromkeys(names, "text")
+    grid.notes += [f"Skipped the title {shown(' '.join(cells))}." for _, cells in title[:1]]
     target = TAGS if TAGS in names else None
     return Source(Table(request.name, grid, options), target=target, task="tags", texts=(TOKENS,))
 
@@ -94,16 +95,16 @@ def _is_conll(member: str, start: str) -> bool:
     if any(_are_entity_tags(column) for column in zip(*lines, strict=True)):
         return True
     tags = [cells[-1] for cells in lines]
-    are_names = sum(tag[0].isupper() for tag in tags) > 0.5 * len(tags)
+    are_names = sum(tag[:1].isupper() for tag in tags) > 0.5 * len(tags)
     is_narrow = max(widths) <= 4 or max(widths) == len(CONLLU)
-    is_text = sum(cells[0][0].isalpha() for cells in lines) > 0.5 * len(lines)
+    is_text = sum(cells[0][:1].isalpha() for cells in lines) > 0.5 * len(lines)
     is_tagged = (are_names and is_text and 2 * len(set(tags)) < len(tags)) or max(widths) > 4
     return len(sentences) >= MIN_SENTENCES and is_narrow and is_tagged and _has_stops(sentences)
 
 
 def _has_stops(sentences: list[list[Line]]) -> bool:
     """Sentences often end in punctuation, which the blocks of a table do not."""
-    return any(cell in ".!?。" for lines in sentences for cell in lines[-1][1][:2])
+    return any(cell in STOPS for lines in sentences for cell in lines[-1][1][:2])
 
 
 def _separator(lines: list[str]) -> str:

@@ -77,8 +77,11 @@ def test_tokens_alone_can_be_predicted_and_plain_tags_are_recognised(tmp_path):
     assert source.table.cells["tags"].tolist() == ["DT NN VB P"] * 3
 
 
-def test_a_table_with_empty_rows_is_no_conll(tmp_path):
-    source = opened(tmp_path / "a.tsv", "name\tgrade\n" + "ann\tA\nbo\tB\ncy\tA\n\n" * 5)
+@pytest.mark.parametrize(
+    "block", ["ann\tA\nbo\tB\ncy\tA\n", '"ann"\t""\n""\t"B"\n', "ann,A\nbo,B\n"]
+)
+def test_a_table_with_empty_rows_is_no_conll(tmp_path, block):
+    source = opened(tmp_path / "a.tsv", f"{block}\n" * 5)
     assert source.table.layout["format"] != "conll"
 
 
