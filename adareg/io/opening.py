@@ -24,7 +24,7 @@ from adareg.io.sparse import checked_matrix
 from adareg.io.streaming import Array, Workers, mapped
 from adareg.io.streaming.random_access import is_source, is_streamed, lazy_examples, lazy_rows
 from adareg.io.tables import Table, read_table, table_from_frame
-from adareg.io.tables.table import Grid
+from adareg.io.tables.grid import Grid
 from adareg.io.targets import one_per_row, read_labels, target_column
 
 CATALOGUES = {"openml": openml.read, "tfds": tfds.read}

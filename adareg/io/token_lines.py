@@ -11,8 +11,8 @@ from adareg.errors import InputError
 from adareg.io.lists import as_cell, words_of
 from adareg.io.sources import Source
 from adareg.io.tables import Table
+from adareg.io.tables.grid import Grid
 from adareg.io.tables.spelling import cell_text
-from adareg.io.tables.table import Grid
 
 SENTENCE = re.compile(r"(?i)sent(ence)?[ _.-]?(#|id|no|nr|num|number|idx|index)?")
 TOKEN = re.compile(r"(?i)(word|token|form)s?")

@@ -44,3 +44,8 @@ def owners_and_positions(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each token of sentences that lie end to end."""
     owners = np.repeat(np.arange(len(lengths)), lengths)
     return owners, np.arange(len(owners)) - (np.cumsum(lengths) - lengths)[owners]
+
+
+def are_first(lengths: np.ndarray) -> np.ndarray:
+    """Whether each of those tokens starts its sentence."""
+    return owners_and_positions(lengths)[1] == 0

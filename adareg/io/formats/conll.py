@@ -16,7 +16,7 @@ from adareg.io.lists import as_cell, words_of
 from adareg.io.sources import TAGS, TOKENS, Source
 from adareg.io.tables import Table
 from adareg.io.tables.charset import decode
-from adareg.io.tables.table import Grid
+from adareg.io.tables.grid import Grid
 
 SUFFIXES = (".conll", ".conllu", ".conll03", ".iob", ".iob2", ".bio")
 MEMBER = r"(?i)(?:\w+[-_.])*?(train|dev|valid|val|test)\w*\.(?:conll\w*|iob2?|bio|txt|tsv)"

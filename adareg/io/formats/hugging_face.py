@@ -22,8 +22,8 @@ from adareg.io.refusals import refusing
 from adareg.io.sources import Source
 from adareg.io.tables import Table
 from adareg.io.tables.frames import frame_grid
+from adareg.io.tables.grid import Grid
 from adareg.io.tables.parquet import frame_from_arrow
-from adareg.io.tables.table import Grid
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -12,7 +12,7 @@ from adareg.config import ReadOptions
 from adareg.errors import InputError, listed
 from adareg.io.formats.files import Files
 from adareg.io.tables import Table
-from adareg.io.tables.table import Grid
+from adareg.io.tables.grid import Grid
 
 PARTS = ("train", "validation", "test")
 SYNONYMS = {

@@ -19,8 +19,8 @@ from adareg.io.limits import check_columns
 from adareg.io.refusals import refusing
 from adareg.io.sources import Source
 from adareg.io.tables import Table
+from adareg.io.tables.grid import Grid
 from adareg.io.tables.strings import TEXT
-from adareg.io.tables.table import Grid
 
 ID_FEATURES = ("id", "idx", "file_name", "image/filename")
 METRICS = {"glue/cola": "matthews", "glue/stsb": "pearson"}

@@ -10,9 +10,9 @@ import pandas as pd
 
 from adareg.errors import InputError, counted, listed, shown
 from adareg.io.limits import check_bytes, check_columns
+from adareg.io.tables.grid import Grid
 from adareg.io.tables.names import unique_names
 from adareg.io.tables.strings import TEXT
-from adareg.io.tables.table import Grid
 
 START = re.compile(r"(?i)(?:\s|%[^\r\n]*+)*+@relation\s")
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

@@ -14,12 +14,12 @@ from adareg.errors import InputError, counted
 from adareg.io import limits
 from adareg.io.limits import long_cell
 from adareg.io.tables.formulas import restore_formulas
+from adareg.io.tables.grid import Grid
 from adareg.io.tables.header import Record
 from adareg.io.tables.records import RaggedRowError, build_grid
 from adareg.io.tables.row_names import with_whole_header
 from adareg.io.tables.separators import detect_separator
 from adareg.io.tables.strings import TEXT
-from adareg.io.tables.table import Grid
 
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 

@@ -10,8 +10,9 @@ from adareg.config.reading import DETECT
 from adareg.errors import InputError
 from adareg.io.limits import check_columns
 from adareg.io.refusals import refusing
+from adareg.io.tables.grid import Grid
 from adareg.io.tables.names import unique_names
-from adareg.io.tables.table import Grid, Table
+from adareg.io.tables.table import Table
 
 
 def table_from_frame(

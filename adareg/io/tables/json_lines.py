@@ -13,11 +13,11 @@ from adareg.config import ReadOptions
 from adareg.errors import InputError
 from adareg.io.limits import check_columns
 from adareg.io.tables import label_studio
+from adareg.io.tables.grid import Grid
 from adareg.io.tables.json_shapes import are_all, rows_in
 from adareg.io.tables.records import build_grid
 from adareg.io.tables.spelling import Speller
 from adareg.io.tables.strings import TEXT
-from adareg.io.tables.table import Grid
 
 VALUE_START = re.compile(r"(?:[\s,]|(?:#|//).*)*+(?=.)")  # After spaces, commas and comments.
 

@@ -9,7 +9,7 @@ import pandas as pd
 from adareg.io.limits import check_bytes, check_columns
 from adareg.io.refusals import refusing
 from adareg.io.tables.frames import frame_grid
-from adareg.io.tables.table import Grid
+from adareg.io.tables.grid import Grid
 
 
 def is_parquet(content: bytes) -> bool:

@@ -11,9 +11,9 @@ import pandas as pd
 
 from adareg.errors import InputError, counted, listed
 from adareg.io.limits import check_bytes
+from adareg.io.tables.grid import Grid
 from adareg.io.tables.parquet import has_rows, is_parquet
 from adareg.io.tables.strings import TEXT
-from adareg.io.tables.table import Grid
 from adareg.io.tables.unpacking import TableFile, unpack
 
 BOOKKEEPING = re.compile(r"(?i)(^|/)([._]|readme|licen[cs]e)")

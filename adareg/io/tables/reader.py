@@ -9,10 +9,11 @@ from adareg.config.reading import DETECT, TABLE_FORMATS
 from adareg.io.tables import arff
 from adareg.io.tables.charset import decode
 from adareg.io.tables.delimited import read_delimited
+from adareg.io.tables.grid import Grid
 from adareg.io.tables.json_lines import read_json_lines
 from adareg.io.tables.parquet import read_parquet
 from adareg.io.tables.parts import read_parts, table_parts
-from adareg.io.tables.table import Grid, Table
+from adareg.io.tables.table import Table
 from adareg.io.tables.unpacking import TableFile, binary_format, unpack
 from adareg.io.tables.workbook import read_workbook
 

@@ -11,13 +11,13 @@ from adareg.config import ReadOptions
 from adareg.errors import InputError, counted, shown
 from adareg.io.limits import check_columns
 from adareg.io.tables.footers import Footer, first_cell
+from adareg.io.tables.grid import Grid
 from adareg.io.tables.header import Record, extent, find_start
 from adareg.io.tables.names import unique_names
 from adareg.io.tables.spelling import tidy_text
 from adareg.io.tables.strings import TEXT
 from adareg.io.tables.subheaders import read_header
 from adareg.io.tables.summaries import summary_rows
-from adareg.io.tables.table import Grid
 
 HEAD_RECORDS = 200
 CELLS_PER_BLOCK = 200_000

@@ -5,9 +5,8 @@ import hashlib
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,9 +15,9 @@ from adareg import files
 from adareg.config import ReadOptions, check_choice
 from adareg.config.reading import KINDS
 from adareg.errors import InputError, counted, listed, shown
-from adareg.io import limits
 from adareg.io.tables import kinds, remarks, spelling
 from adareg.io.tables.columns import StoredColumn, WrittenColumn, make_column
+from adareg.io.tables.grid import Grid
 from adareg.io.tables.parsing import Parsed, UnclearCellError, parse_column
 from adareg.io.tables.strings import TEXT
 from adareg.io.tables.vectors import Lists, lists_in, stored_lists, written_lists
@@ -30,32 +29,6 @@ class Column:
     kind: str
     missing: int
     detail: str
-
-
-@dataclass
-class Grid:
-    """What a format's reader finds: cells under unique names, not yet interpreted."""
-
-    cells: dict[str, Any]  # A Series with the default index, or an array of numbers.
-    places: Sequence[int]  # Where each row is in the file.
-    place_word: str = "row"
-    layout: dict[str, Any] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    unnamed_first_column: bool = False
-    # Cells such as 1.234 whose point is known to be decimal.
-    stored_fractions: Collection[str] = ()
-    # Columns whose cells are strings, in a format that could have held numbers.
-    strings: Collection[str] = ()
-    # What the format declares. The cells of a declared category are names, to be taken as written.
-    kinds: dict[str, str] = field(default_factory=dict)
-
-    def check_cell_lengths(self, name: str) -> None:
-        for cells in self.cells.values():
-            if isinstance(cells.dtype, pd.StringDtype):
-                too_long = (cells.str.len().fillna(0) > limits.MAX_CELL_CHARACTERS).to_numpy(bool)
-                if too_long.any():
-                    place = f"{self.place_word} {self.places[too_long.argmax()]}"
-                    raise limits.long_cell(name, place)
 
 
 class Table:

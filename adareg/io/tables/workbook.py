@@ -10,11 +10,11 @@ from adareg.config import ReadOptions
 from adareg.errors import InputError, listed, shown
 from adareg.io import archives
 from adareg.io.refusals import refusing
+from adareg.io.tables.grid import Grid
 from adareg.io.tables.header import Record, extent, filled
 from adareg.io.tables.records import build_grid
 from adareg.io.tables.sheet_markup import read_markup
 from adareg.io.tables.spelling import UNCALCULATED, Speller
-from adareg.io.tables.table import Grid
 
 # openpyxl has no error type of its own for a damaged file.
 DAMAGE = (*archives.DAMAGE, LookupError, SyntaxError, TypeError)

@@ -14,7 +14,7 @@ from adareg.errors import InputError, counted, listed, shown
 from adareg.io import Source, Table, find_column
 from adareg.io.limits import MAX_CLASSES
 from adareg.io.lists import as_cell, tags_of, words_of
-from adareg.noise.tagged import Tagged, owners_and_positions
+from adareg.noise.tagged import Tagged, are_first, owners_and_positions
 from adareg.tasks.labels import markers_in
 from adareg.tasks.list_detection import SAMPLE, TOKEN_NAMES, aligned_columns
 from adareg.tasks.lists import ListLabels
@@ -44,7 +44,7 @@ class Sentences(NamedTuple):
 
     @property
     def is_first(self) -> np.ndarray:
-        return owners_and_positions(self.lengths)[1] == 0
+        return are_first(self.lengths)
 
     def split(self, values: np.ndarray) -> list[np.ndarray]:
         """Values that have an entry for each token, by sentence."""
@@ -105,7 +105,7 @@ class TagLabels(ListLabels):
     def scheme(self) -> Scheme:
         votes = self.annotations and self.annotations.votes
         tags, lengths = self.items_of(np.r_[self.values, votes.labels] if votes else self.values)
-        scheme = Scheme.fit(tags, owners_and_positions(lengths)[1] == 0, self.keeps_spellings)
+        scheme = Scheme.fit(tags, are_first(lengths), self.keeps_spellings)
         if not 2 <= len(scheme.tags) <= min(MAX_CLASSES, max(len(tags) // 2, 20)):
             raise InputError(
                 f"{self.data.name} has {counted(len(scheme.tags), 'distinct tag')} in "

@@ -14,7 +14,7 @@ from adareg.config import Config
 from adareg.errors import counted, listed
 from adareg.io import Table
 from adareg.noise import NoiseEstimate
-from adareg.noise.tagged import owners_and_positions
+from adareg.noise.tagged import are_first, owners_and_positions
 from adareg.noise.tags import TagAnnotations, tag_noise
 from adareg.tasks import metrics
 from adareg.tasks.base import Audit, Metric, Predictions, Targets
@@ -109,7 +109,7 @@ class Tags(Classification):
 
     def notes(self, labels: Any) -> list[str]:
         tags, lengths = labels.items_of(labels.values)
-        is_first = owners_and_positions(lengths)[1] == 0
+        is_first = are_first(lengths)
         odd = tags[self.scheme.decode(self.scheme.encode(tags, is_first), is_first) != tags]
         found = f"Found {counted(len(labels.sentences.words), 'token')} in {self.tokens!r}."
         note = (
