@@ -6,6 +6,7 @@ The losses and WordReg need only JAX. Names that need other packages load on fir
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from adareg.caching import use_cache
 from adareg.errors import DataWarning, InputError
 from adareg.losses import (
     LevelTable,
@@ -58,6 +59,7 @@ __all__ = [
     "regression_levels",
     "run_with_masks",
     "squared_consistency",
+    "use_cache",
     "wordreg",
     "worst_case_mask",
 ]

@@ -56,7 +56,7 @@ it, each device of a `pmap` searches for its own masks. `flood` reflects the mea
 that it is given, which on a shard is that shard's.
 """
 CHAPTERS: dict[str, list[Any]] = {
-    "The pipeline": ["fit", "audit", "load", "Run", "Method"],
+    "The pipeline": ["fit", "audit", "load", "use_cache", "Run", "Method"],
     "Reviewing": ["Review", Progress],
     "Noise": ["estimate_noise", NoiseEstimate, Annotators, "posterior_loss"],
     "Held-out predictions": ["cross_fit", "HeldOut"],

@@ -10,6 +10,7 @@ gc.set_threshold(100_000, 50, 100)
 # The tests run on every core, so further threads would only spin.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["ADAREG_ENCODER"] = "none"  # Only the tests that name an encoder load one.
+os.environ["ADAREG_CACHE"] = "none"  # The commands leave the user's own cache alone.
 # Set before JAX starts. Optimising tiny programs wastes time.
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from adareg.caching import use_cache
 from adareg.cli.options import with_flags
 from adareg.config import GROUPS, MethodOptions, ReadOptions
 from adareg.config.groups import ClusterOptions
@@ -122,6 +123,7 @@ def review(
         _check_output(label_studio, run, data or _data_of(run), "--label-studio")
     from adareg.review import Material, Session
 
+    use_cache()
     opened = Session(Material.open(run, data, None))
     if label_studio is None:
         from adareg.review.server import serve
@@ -151,11 +153,10 @@ def inspect(
 
 def _started(options: dict[str, Any]) -> dict[str, Any]:
     """Sets JAX up, and returns the options that are left for the run."""
-    from adareg.cli.compile_cache import keep_compiled_code
     from adareg.cli.distributed import join_processes
 
     join_processes(*(options.pop(each.name, None) for each in ClusterOptions.settings()))
-    keep_compiled_code()
+    use_cache()
     return options
 
 

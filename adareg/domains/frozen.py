@@ -8,9 +8,10 @@ import numpy as np
 
 from adareg.domains.arrays import ArrayEncoder
 from adareg.domains.base import Domain, Intake
+from adareg.domains.features import frozen_features
 from adareg.io import Source
 from adareg.models import config_from_json, config_to_json
-from adareg.networks import as_network, predict, variables_from
+from adareg.networks import as_network, variables_from
 from adareg.tasks import Targets
 
 PREFIX = "frozen/"  # Before the names of its weights, where they are stored.
@@ -61,10 +62,9 @@ class Frozen(Domain):
         return {PREFIX + name: weight for name, weight in self.pretrained.items()}
 
     def _features(self, source: Source, progress: bool) -> np.ndarray:
-        network, title = as_network(self.config), "frozen features" if progress else None
-        variables = variables_from(network, self.pretrained)
+        title = "frozen features" if progress else None
         parts = [part.encode(source) for part in self.inner.parts()]
-        vectors = (predict(network, variables, inputs, title=title) for inputs in parts)
+        vectors = (frozen_features(self.config, self.pretrained, inputs, title) for inputs in parts)
         return np.hstack(self.compared(*vectors))
 
     @staticmethod

@@ -168,4 +168,5 @@ def _held_out(job: Job, workspace: Workspace, time_share: float) -> Any:
         return job.given_heldout
     checkpoints, deadline = workspace.checkpoints("heldout"), job.deadline.share(time_share)
     report = job.monitor.stage("heldout")
-    return train_folds(job.dataset, job.recipe, job.config, checkpoints, deadline, report)
+    arguments = job.dataset, job.recipe, job.config, checkpoints, deadline, report
+    return train_folds(*arguments, trains_model=bool(job.rounds))

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from adareg.batching.sparse import SparseRows
-from adareg.config import Config, HeldOutOptions
+from adareg.config import Config
 from adareg.errors import InputError
 from adareg.heldout import HeldOut
 from adareg.heldout.blending import blend
 from adareg.heldout.by_label import outputs_by_label
 from adareg.heldout.classical import classical_outputs
-from adareg.heldout.leave_one_out import NUM_FEATURES
+from adareg.heldout.leave_one_out import MAX_LEARNT_ROWS, NUM_FEATURES
 from adareg.heldout.networks import out_of_fold
 from adareg.pipeline.prepare import Dataset
 from adareg.pipeline.recipe import Recipe
@@ -23,6 +23,7 @@ from adareg.training.threads import thread_pool
 MIN_BLENDED_ROWS = 300  # With fewer, the network alone flagged wrong labels better.
 MAX_RIDGE_CLASSES = 200
 MAX_BOOSTED_SIZE = 400  # Inputs times outputs, which is what boosting costs.
+OF_FOLDS, OF_NETWORK = {"folds", "retrain"}, {"hidden", "dropout", "tensorboard", "on_epoch"}
 
 
 def train_folds(
@@ -32,11 +33,12 @@ def train_folds(
     checkpoints: Checkpoints | None,
     deadline: Deadline,
     report: Report | None = None,
+    trains_model: bool = True,
 ) -> HeldOut:
     """Scores every row, but reads only the training rows' labels, so that validation stays fair."""
     task, examples = dataset.task, dataset.examples
     rows, seed = dataset.training_rows, config.training.seed
-    folds, models = _folds(dataset, config), auxiliary_models(dataset, config.heldout)
+    folds, models = _folds(dataset, config), auxiliary_models(dataset, config, trains_model)
     others = [model for model in models if model != "network"]
     num_classes = task.num_outputs if task.estimator_type == "classifier" else None
 
@@ -78,8 +80,9 @@ def train_folds(
     return HeldOut(task.to_stored(outputs), ids, folds, task.name, dataset.fingerprint)
 
 
-def auxiliary_models(dataset: Dataset, options: HeldOutOptions) -> tuple[Any, ...]:
-    """The user's choice, or the network and those others that suit the data."""
+def auxiliary_models(dataset: Dataset, config: Config, trains_model: bool) -> tuple[Any, ...]:
+    """The user's choice, or those that suit the data. `trains_model` is false in an audit."""
+    options = config.heldout
     dense, boosted = (_features(dataset, model) for model in ("ridge", "boosting"))
     is_usual, outputs = bool(dataset.task.estimator_type), dataset.task.num_outputs
     width = dense.shape[1] if dense is not None and is_usual else 0
@@ -98,14 +101,34 @@ def auxiliary_models(dataset: Dataset, options: HeldOutOptions) -> tuple[Any, ..
     if options.auxiliary or len(dataset.training_rows) < MIN_BLENDED_ROWS:
         return options.auxiliary or ("network",)
     has_few_outputs = outputs <= MAX_RIDGE_CLASSES
+    # Beside a kernel ridge that learns from every row, the network's folds take most of the time
+    # and find no more wrong labels.
+    is_ridge_enough = (
+        has_few_outputs
+        and width
+        and dataset.task.estimator_type in ("classifier", "regressor")
+        and len(dataset.training_rows) <= MAX_LEARNT_ROWS
+        and dataset.family.own is None
+    )
     suits = {
-        "network": True,
+        "network": not is_ridge_enough or _asks_for_network(config, trains_model),
         "ridge": has_few_outputs and width,
         "linear": has_few_outputs and 0 < width <= NUM_FEATURES,
         "boosting": width and boosted.shape[1] * outputs <= MAX_BOOSTED_SIZE,
         "sparse": has_few_outputs and has_tokens,
     }
     return tuple(name for name in suits if suits[name])
+
+
+def _asks_for_network(config: Config, trains_model: bool) -> bool:
+    """Whether a setting would have no effect without the network's folds."""
+    changed = {each.name for group in config for each in group.changed()}
+    if trains_model:
+        return bool(changed & OF_FOLDS)
+    if "model" in changed and not config.model.frozen:
+        return True
+    of_training = config.training.changed() + config.devices.changed()
+    return bool(changed & {*OF_FOLDS, *OF_NETWORK, *(each.name for each in of_training)} - {"seed"})
 
 
 def _features(dataset: Dataset, model: Any) -> Any:

@@ -117,7 +117,7 @@ def _read(command: str, data: Any, config: Config) -> Job:
     if not columns.task and task.name == "classification" and sentence_column(source.table):
         dataset.warnings.append(TOKENS_WARNING)
     given = given_heldout(config.heldout.heldout, dataset)
-    auxiliary_models(dataset, config.heldout)  # Refuses unsuitable ones before any work.
+    auxiliary_models(dataset, config, bool(rounds))  # Refuses unsuitable ones before any work.
     required = [m for each in rounds if not each.extends_best for m in each.methods]
     recipe = Recipe.choose(dataset, config, any(method.needs_dropout for method in required))
     rounds = [each for each in rounds if recipe.has_dropout or not each.extends_best]

@@ -1,14 +1,17 @@
 """Trains the chosen model again on every row, once the validation rows have done their work."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from adareg.networks import Variables
+from adareg.networks import Variables, named_weights
 from adareg.pipeline.job import Job
 from adareg.pipeline.search import Search, Tried
 from adareg.training import Checkpoints, Trial, train
+
+FURTHER_SHARE = 0.2  # Of the epochs that a model has behind it.
 
 
 class FinalModels(NamedTuple):
@@ -31,10 +34,17 @@ def final_models(
 
 
 def _refit(job: Job, tried: Tried, checkpoints: Checkpoints | None) -> Variables | None:
-    """For as many epochs as were best. None if the time is up first, or if the loss turns NaN."""
+    """None if the time is up first, or if the loss turns NaN.
+
+    A model starts again, for as many epochs as were best, unless it went on from the plain one.
+    """
     data, methods = job.dataset.on_every_row(), tried.candidate.methods
     if job.deadline.passed():
         return None
+    start, epochs = job.recipe.start, tried.result.best_epoch
+    if tried.head_start:
+        start = named_weights(tried.result.variables)
+        epochs = math.ceil(FURTHER_SHARE * (tried.head_start + epochs))
     report = partial(job.monitor.stage("refit"), tried.candidate.label)
     (result,) = train(
         job.recipe.trainer,
@@ -48,8 +58,8 @@ def _refit(job: Job, tried: Tried, checkpoints: Checkpoints | None) -> Variables
                 report=report,
             )
         ],
-        replace(job.recipe.schedule, epochs=tried.result.best_epoch),
-        start=job.recipe.start,
+        replace(job.recipe.schedule, epochs=epochs),
+        start=start,
         checkpoints=checkpoints,
         deadline=job.deadline,
         title=f"{tried.candidate.name}, on every row" if job.config.run.progress else None,

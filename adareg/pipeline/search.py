@@ -15,18 +15,22 @@ from adareg.methods import Context
 from adareg.methods.emphasis import Emphasis
 from adareg.methods.rounds import Candidate, Round, candidates
 from adareg.methods.unlabelled import Unlabelled, with_unlabelled
-from adareg.networks import Variables
+from adareg.models import MLPConfig
+from adareg.networks import Variables, named_weights
 from adareg.pipeline.evaluation import Split
 from adareg.pipeline.harm import did_harm
 from adareg.pipeline.job import Job
 from adareg.pipeline.validation import MIN_CHOOSING_ROWS
 from adareg.training import Checkpoints, Deadline, Result, Schedule, Trial, train
 
+MIN_FURTHER_STEPS = 1600
+
 
 class Tried(NamedTuple):
     candidate: Candidate
     result: Result
     validated: np.ndarray  # Its outputs on the validation rows that judge.
+    head_start: int = 0  # The epochs behind the plain model that it went on from, if it did.
 
 
 class Search(NamedTuple):
@@ -53,7 +57,8 @@ def run_search(
         schedule = replace(schedule, metric=None) if by_loss and current.competes else schedule
         deadline = job.deadline.share(_time_share(job.rounds[index:]))
         folder = checkpoints(f"round{index}")
-        new = _train(job, current.name, grid, judges, schedule, folder, deadline)
+        origin = plain.result if plain and _goes_on_from(plain.result, job) else None
+        new = _train(job, current.name, grid, judges, schedule, origin, folder, deadline)
         tried, rivals = tried + new, rivals + new * current.competes
         if current.is_plain:
             plain, losses = new[0], (logs["validation_loss"] for logs in new[0].result.history)
@@ -105,6 +110,18 @@ def _chooses_by_loss(job: Job) -> bool:
     return not is_told and len(methods) == 1 and any(each.chosen_by_loss for each in methods[0])
 
 
+def _goes_on_from(plain: Result, job: Job) -> bool:
+    """Whether the candidates start from its weights, which has been measured only for the MLP."""
+    is_quick = job.config.methods.method == "auto" and job.config.training.search == "quick"
+    return is_quick and isinstance(job.recipe.architecture, MLPConfig) and not plain.diverged
+
+
+def _further_epochs(origin: Result, schedule: Schedule, rows: int) -> int:
+    """Against soft targets the loss creeps down for ever, but the accuracy does not."""
+    fewest = math.ceil(MIN_FURTHER_STEPS * schedule.batch_size / rows)
+    return min(max(origin.best_epoch, 2 * schedule.patience, fewest), schedule.epochs)
+
+
 def _time_share(rounds: list[Round]) -> float:
     """Of the time that is left, for the first of these. Plain training is a single model."""
     sizes = [1 / 3 if each.is_plain else len(each.alternatives) for each in rounds]
@@ -117,11 +134,17 @@ def _train(
     grid: list[Candidate],
     judges: np.ndarray,
     schedule: Schedule,
+    origin: Result | None,
     checkpoints: Checkpoints | None,
     deadline: Deadline,
 ) -> list[Tried]:
     data, trainer, options = job.dataset, job.recipe.trainer, job.config.training
     rows, is_quick = (data.training_rows, judges), options.search == "quick"
+    start, head_start = job.recipe.start, 0
+    if origin:
+        start, head_start = named_weights(origin.variables), origin.best_epoch
+        epochs = _further_epochs(origin, schedule, len(data.training_rows))
+        schedule = replace(schedule, epochs=epochs)
     trials = [
         # Each method has its own bracket, so that its best candidate is seen to the end.
         Trial(
@@ -143,7 +166,7 @@ def _train(
             data.examples,
             own,
             schedule,
-            start=job.recipe.start,
+            start=start,
             checkpoints=checkpoints and checkpoints.following(part),
             deadline=deadline.share(len(own) / (len(trials) - len(results))),
             title=f"{name} ({len(own)})" if job.config.run.progress else None,
@@ -152,7 +175,7 @@ def _train(
     validated = [validation.outputs(trainer.network, each.variables) for each in results]
     for result in sorted(results, key=Result.rank)[1:]:
         result.variables = Variables(None, None)  # It cannot win, and may be large.
-    return list(map(Tried, grid, results, validated))
+    return [Tried(*each, head_start) for each in zip(grid, results, validated, strict=True)]
 
 
 def _program(trial: Trial) -> Any:

@@ -123,7 +123,7 @@ def _run(
                 for index in runner.live:
                     results[index].cut_short("time")
             show(epoch, _status(results), None if runner.live else epoch)
-            if checkpoints and (not runner.live or checkpoints.due()):
+            if checkpoints and checkpoints.due():
                 checkpoints.save(epoch - 1, runner.states(), results)
 
 
