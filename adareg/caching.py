@@ -12,6 +12,7 @@ MAX_COMPILED_BYTES = 2**30
 MIN_COMPILE_SECONDS = 0.02  # JAX's default, a second, would keep only the train step.
 
 _folder: Path | None = None
+_compiled_folders: set[str] = set()  # Those that we gave JAX, and so may replace.
 
 
 def use_cache(folder: str | os.PathLike[str] | None = None) -> Path | None:
@@ -60,7 +61,8 @@ def _keep_compiled_code(folder: Path) -> None:
     from jax.experimental.compilation_cache import compilation_cache
 
     settings: dict[str, float] = {"jax_persistent_cache_min_compile_time_secs": MIN_COMPILE_SECONDS}
-    if not jax.config.values["jax_compilation_cache_dir"]:
+    if jax.config.values["jax_compilation_cache_dir"] in (None, "", *_compiled_folders):
+        _compiled_folders.add(str(folder))
         compilation_cache.set_cache_dir(str(folder))
         compilation_cache.reset_cache()  # JAX looks for a folder only once.
         settings["jax_compilation_cache_max_size"] = MAX_COMPILED_BYTES

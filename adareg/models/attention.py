@@ -4,30 +4,36 @@ Its weights get no dropout: they have no fixed units for a worst-case mask to ch
 fused form, which cannot drop them, is the same function in training too.
 """
 
+from itertools import pairwise
+
 import jax
 import jax.numpy as jnp
 from flax import nnx
 
 from adareg.errors import InputError
 from adareg.models.forms import AMPERE, HasForms, cuda_capability, multiplies_bfloat16
+from adareg.models.linear import Linear
 
 CUDNN_HEAD_WIDTHS = range(8, 129, 8)
+HIDDEN = float(jnp.finfo(jnp.float32).min)  # Finite, so that a row of only padding gives no NaN.
+MIN_BLOCK, MAX_BLOCKS = 32, 4
 
 
 class SelfAttention(HasForms):
     """Maps `(batch, length, width)` to the same shape.
 
-    `present` is `(batch, length)`, and false for padding, which must be on the right.
+    `present` is `(batch, length)`, and false for padding, which must be on the right. Or it is
+    `(batch, length, length)`, and says which keys each query sees.
     """
 
     def __init__(self, width: int, heads: int, rngs: nnx.Rngs, *, causal: bool) -> None:
         if width % heads:
             raise InputError(f"The width, {width}, must be a multiple of the {heads} heads.")
         self.heads, self.causal = heads, causal
-        self.query = nnx.Linear(width, width, rngs=rngs)
-        self.key = nnx.Linear(width, width, rngs=rngs)
-        self.value = nnx.Linear(width, width, rngs=rngs)
-        self.output = nnx.Linear(width, width, rngs=rngs)
+        self.query = Linear(width, width, rngs=rngs)
+        self.key = Linear(width, width, rngs=rngs)
+        self.value = Linear(width, width, rngs=rngs)
+        self.output = Linear(width, width, rngs=rngs)
 
     def __call__(self, x: jax.Array, present: jax.Array | None = None) -> jax.Array:
         rows = jax.lax.collapse(x, 0, 2)
@@ -43,21 +49,40 @@ class SelfAttention(HasForms):
         self, query: jax.Array, key: jax.Array, value: jax.Array, present: jax.Array | None
     ) -> jax.Array:
         query, key, value = (each.swapaxes(1, 2) for each in (query, key, value))
-        scores = (query @ key.swapaxes(2, 3)).astype(jnp.float32) * query.shape[-1] ** -0.5
-        hidden = jnp.finfo(jnp.float32).min  # Finite, so that a row of only padding gives no NaN.
-        if present is not None:
-            scores = jnp.where(present[:, None, None], scores, hidden)
-        if self.causal:
-            scores = jnp.where(jnp.tri(scores.shape[-1], dtype=bool)[None, None], scores, hidden)
-        return (jax.nn.softmax(scores).astype(value.dtype) @ value).swapaxes(1, 2)
+        length, visible = query.shape[2], _visible(present, query.shape[2])
+        # Causal queries need no later keys, so taking them in blocks saves up to half the work.
+        blocks = min(max(length // MIN_BLOCK, 1), MAX_BLOCKS) if self.causal else 1
+        ends = [length * block // blocks for block in range(blocks + 1)]
+
+        def mixed(start: int, end: int) -> jax.Array:
+            scores = query[:, :, start:end] @ key[:, :, :end].swapaxes(2, 3)
+            scores = scores.astype(jnp.float32) * query.shape[-1] ** -0.5
+            if visible is not None:
+                scores = jnp.where(visible[:, :, start:end, :end], scores, HIDDEN)
+            if self.causal:
+                is_past = jnp.tri(end - start, end, start, dtype=bool)
+                scores = jnp.where(is_past[None, None], scores, HIDDEN)
+            return jax.nn.softmax(scores).astype(value.dtype) @ value[:, :, :end]
+
+        return jnp.concatenate([mixed(*each) for each in pairwise(ends)], axis=2).swapaxes(1, 2)
 
     def _fused(
         self, query: jax.Array, key: jax.Array, value: jax.Array, present: jax.Array | None
     ) -> jax.Array:
-        if self.needs_forward_mode or not _suits_cudnn(query):
-            mask = None if present is None else present[:, None, None]
+        is_packed = present is not None and present.ndim == 3
+        if self.needs_forward_mode or is_packed or not _suits_cudnn(query):
+            mask = _visible(present, query.shape[1])
             return jax.nn.dot_product_attention(query, key, value, mask=mask, is_causal=self.causal)
         return _by_cudnn(query, key, value, present, self.causal)
+
+
+def _visible(present: jax.Array | None, length: int) -> jax.Array | None:
+    """`(batch, 1, queries, keys)`, for all heads."""
+    if present is None:
+        return None
+    return jnp.broadcast_to(
+        present.reshape(len(present), 1, -1, length), (len(present), 1, length, length)
+    )
 
 
 def _by_cudnn(

@@ -49,19 +49,24 @@ class TokenEmbeddings(nnx.Module):
         self.norm = layer_norm(config.width, config.norm_epsilon, rngs)
         self.dropout = Dropout(config.dropout, rngs=rngs)
 
-    def __call__(self, tokens: jax.Array, segments: jax.Array) -> jax.Array:
+    def __call__(
+        self, tokens: jax.Array, segments: jax.Array, positions: jax.Array | None = None
+    ) -> jax.Array:
         length, limit = tokens.shape[1], self.positions.num_embeddings
-        if length > limit:
+        if positions is None and length > limit:
             raise InputError(
                 f"The model takes {limit} tokens at most, not {length}. Truncate them."
             )
-        positions = self.positions(jnp.arange(length)[None])
+        positions = self.positions(jnp.arange(length)[None] if positions is None else positions)
         # RoBERTa has one segment for both texts of a pair, and so the lookup ignores the ids.
         return self.dropout(self.norm(self.tokens(tokens) + self.segments(segments) + positions))
 
 
 class Bert(nnx.Module):
-    """Takes `{"tokens", "segments", "present"}`, each `(batch, length)` and padded on the right."""
+    """Takes `{"tokens", "segments", "present"}`, each `(batch, length)` and padded on the right.
+
+    It also takes the batches of `Packs`, and then gives an output for each of their slots.
+    """
 
     def __init__(self, config: BertConfig, rngs: nnx.Rngs) -> None:
         self.config = config
@@ -79,16 +84,24 @@ class Bert(nnx.Module):
 
     def states(self, inputs: dict[str, jax.Array]) -> jax.Array:
         """The last block's vector for every token: `(batch, length, width)`."""
-        x = self.embeddings(inputs["tokens"], inputs["segments"])
+        x = self.embeddings(inputs["tokens"], inputs["segments"], inputs.get("positions"))
         for block in self.blocks:
-            x = block(x, inputs["present"])
+            x = block(x, inputs.get("visible", inputs["present"]))
         return x
 
     def __call__(self, inputs: dict[str, jax.Array]) -> jax.Array:
-        config, states = self.config, self.states(inputs)
+        states, present = self.states(inputs), inputs["present"]
+        if "places" not in inputs:
+            return self._outputs(states, present)
+        states = jax.vmap(lambda own, places: own[places])(states, inputs["places"])
+        outputs = self._outputs(*(jax.lax.collapse(each, 0, 2) for each in (states, present)))
+        return outputs.reshape(*present.shape[:2], -1)
+
+    def _outputs(self, states: jax.Array, present: jax.Array) -> jax.Array:
+        config = self.config
         if self.pooler is not None:
             return self.head(self.dropout(jnp.tanh(self.pooler(states[:, 0]))))
-        features = pooled(states, inputs["present"], config.pools)
+        features = pooled(states, present, config.pools)
         for layer, activation in zip(self.dense, config.dense_activations, strict=True):
             features = ACTIVATIONS[activation](layer(features))
         if config.normalises:

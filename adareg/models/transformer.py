@@ -9,6 +9,7 @@ from flax import nnx
 from adareg.models.attention import SelfAttention
 from adareg.models.dropout import Dropout
 from adareg.models.forms import layer_list
+from adareg.models.linear import Linear
 
 SMALL_NORMAL = nnx.initializers.normal(0.02)  # How BERT and ViT start their embeddings and heads.
 
@@ -37,8 +38,8 @@ def layer_norm(width: int, epsilon: float, rngs: nnx.Rngs) -> nnx.LayerNorm:
 
 class FeedForward(nnx.Module):
     def __init__(self, width: int, hidden_width: int, rngs: nnx.Rngs) -> None:
-        self.hidden = nnx.Linear(width, hidden_width, rngs=rngs)
-        self.output = nnx.Linear(hidden_width, width, rngs=rngs)
+        self.hidden = Linear(width, hidden_width, rngs=rngs)
+        self.output = Linear(hidden_width, width, rngs=rngs)
 
     def __call__(self, x: jax.Array) -> jax.Array:
         hidden = self.hidden(jax.lax.collapse(x, 0, 2)).astype(jnp.float32)

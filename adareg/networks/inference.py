@@ -1,27 +1,32 @@
 """Runs networks without dropout over any rows, in batches of a few shapes."""
 
 import math
+import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from adareg.batching import Batcher, as_batcher
+from adareg.batching import Batch, Batcher, as_batcher
 from adareg.batching.residence import host_batches
 from adareg.jaxprs import equations
 from adareg.networks.adapters import Network, Variables
 from adareg.programs import BoundedJit
 from adareg.progress import progress_bar
 from adareg.tasks import Task
+from adareg.threads import in_threads
 
 MAX_BATCH = 2048
 CPU_ACTIVATIONS = 2**22  # Values in a batch's largest array. More only falls out of the cache.
 ACCELERATOR_ACTIVATIONS = 2**26
 HEAVY_ACTIVATIONS = 2**13
+AMORTISING_BATCH = 16  # A smaller batch spends much of its time on laying the weights out.
+MAX_HEAVY_THREADS = 4  # Each holds a batch's activations in memory.
 
 
 class Footprint(NamedTuple):
@@ -33,20 +38,36 @@ class Footprint(NamedTuple):
     @property
     def batch_size(self) -> int:
         budget = CPU_ACTIVATIONS if jax.default_backend() == "cpu" else ACCELERATOR_ACTIVATIONS
-        return min(1 << max(budget // self.largest, 4).bit_length() - 1, MAX_BATCH)
+        least = np.clip(8 * budget // self.largest, 4, AMORTISING_BATCH)
+        return min(1 << int(max(budget // self.largest, least)).bit_length() - 1, MAX_BATCH)
 
     @property
     def is_light(self) -> bool:
         return not self.convolves and self.largest < HEAVY_ACTIVATIONS
 
+    @property
+    def threads(self) -> int:
+        """On a CPU one call does not keep the cores busy, so several run side by side."""
+        if jax.default_backend() != "cpu":
+            return 1
+        cores = os.cpu_count() or 1
+        # Light ones spend much of their time in Python, and further threads fill those gaps.
+        return 4 * cores if self.is_light else min(cores, MAX_HEAVY_THREADS)
+
 
 def footprint(network: Network, variables: Variables, batcher: Batcher) -> Footprint:
     arguments = network, None, variables, batcher.sample().inputs, None
     steps = list(equations(_outputs.jitted_for(*arguments).trace(*arguments).jaxpr))
-    weights = {math.prod(leaf.shape) for leaf in jax.tree.leaves(variables)}
-    sizes = {math.prod(getattr(v.aval, "shape", ())) for each in steps for v in each.outvars}
+    weights = {leaf.shape for leaf in jax.tree.leaves(variables)}
+    shapes = {getattr(v.aval, "shape", ()) for each in steps for v in each.outvars}
+    sizes = [math.prod(own) for own in shapes if not any(_are_alike(own, w) for w in weights)]
     convolves = any(each.primitive.name == "conv_general_dilated" for each in steps)
-    return Footprint(max(sizes - weights | {1}), convolves)
+    return Footprint(max([1, *sizes]), convolves)
+
+
+def _are_alike(shape: tuple[int, ...], other: tuple[int, ...]) -> bool:
+    """As a weight and its transposed or reshaped copy are."""
+    return math.prod(shape) == math.prod(other) and not set(shape).isdisjoint(other)
 
 
 def predict(
@@ -64,16 +85,22 @@ def predict(
     Batches are gathered on the host, so their shapes do not depend on how many rows there are.
     """
     batcher, variables = as_batcher(inputs), jax.device_put(variables)
+    rows = np.arange(batcher.num_rows) if rows is None else rows
+    cost = footprint(network, variables, batcher)
+    batch_size = cost.batch_size
+    if not cost.is_light and len(batcher.units(rows)) <= 4:
+        batch_size = 4
+
+    def results(batch: Batch) -> Any:
+        own = None if targets is None else targets[batch.rows]
+        found = _outputs(network, task, variables, batch.inputs, own), batch.rows, batch.where
+        return jax.tree.map(lambda array: np.asarray(array)[None], found)
 
     def run(units: np.ndarray, sizes: np.ndarray) -> Generator[Any, None, None]:
         with closing(host_batches(batcher, units[0], sizes)) as batches:
-            for inputs, owners, where, *_ in batches:
-                own = None if targets is None else targets[owners]
-                results = _outputs(network, task, variables, inputs, own), owners, where
-                yield jax.tree.map(lambda array: np.asarray(array)[None], results)
+            yield from map(results, islice(batches, 1))  # Compiles for all.
+            yield from in_threads(results, batches, cost.threads)
 
-    rows = np.arange(batcher.num_rows) if rows is None else rows
-    batch_size = footprint(network, variables, batcher).batch_size
     return sweep(run, batcher, [rows], batch_size, title)[0]
 
 

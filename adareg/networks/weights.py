@@ -6,8 +6,12 @@ from typing import Any
 import jax
 
 from adareg.networks.adapters import Network, Variables
+from adareg.programs import BoundedJit
 
 Weights = Mapping[str, Any]
+
+# Only traced. That takes a large network half a second, which later calls are spared.
+_fresh = BoundedJit(lambda network, inputs: network.init(jax.random.key(0), inputs), static=1)
 
 
 def named_weights(variables: Any) -> dict[str, Any]:
@@ -38,7 +42,8 @@ def _name(path: tuple[Any, ...]) -> str:
 
 def variables_from(network: Network, weights: Weights, inputs: Any = None) -> Variables:
     """From all of a network's weights. A Linen module also needs a sample of `inputs`."""
-    shapes = jax.eval_shape(network.init, jax.random.key(0), inputs)
+    arguments = network, inputs
+    shapes = _fresh.jitted_for(*arguments).eval_shape(*arguments)
     if missing := named_weights(shapes).keys() - weights.keys():
         raise ValueError(f"{min(missing)} is missing")
     return with_weights(shapes, weights)

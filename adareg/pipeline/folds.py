@@ -17,8 +17,8 @@ from adareg.heldout.networks import out_of_fold
 from adareg.pipeline.prepare import Dataset
 from adareg.pipeline.recipe import Recipe
 from adareg.splits import assign_folds
+from adareg.threads import thread_pool
 from adareg.training import Checkpoints, Deadline, Report, hosts
-from adareg.training.threads import thread_pool
 
 MIN_BLENDED_ROWS = 300  # With fewer, the network alone flagged wrong labels better.
 MAX_RIDGE_CLASSES = 200

@@ -1,26 +1,23 @@
 """Trials that train side by side, an epoch at a time."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from threading import Event
 
-import jax
 import numpy as np
 
 from adareg.batching import as_batcher, take
 from adareg.batching.residence import split_off_source
 from adareg.networks.inference import Footprint
+from adareg.threads import thread_pool
 from adareg.training.deadline import Deadline
 from adareg.training.placement import device_mesh, place, sharding
 from adareg.training.stack import ModelStack
 from adareg.training.step import Examples, Trainer, TrainState
-from adareg.training.threads import thread_pool
 from adareg.training.trials import Result, Schedule, Trial
 
 VALIDATED_SHARE = 0.21  # Usually a fifth, and a little more where groups stay whole.
-MAX_HEAVY_THREADS = 4  # Each holds a batch's activations in memory.
 
 
 class TrialRunner:
@@ -70,7 +67,7 @@ class TrialRunner:
     def run_epoch(self, epoch: int, deadline: Deadline, show: Callable[[str], None]) -> None:
         self._shed_stopped()
         batches, sizes = self._plan(epoch)
-        stacks, threads, halt = self.stacks, self._threads(), Event()
+        stacks, threads, halt = self.stacks, self.cost.threads, Event()
 
         def run(turn: int) -> None:
             stack, own = stacks[turn]
@@ -101,14 +98,6 @@ class TrialRunner:
                 list(pool.map(run, turns))
             finally:
                 halt.set()  # Or an interruption would wait for every stack's whole epoch.
-
-    def _threads(self) -> int:
-        """On a CPU one model does not keep the cores busy, so stacks run side by side."""
-        if jax.default_backend() != "cpu":
-            return 1
-        cores = os.cpu_count() or 1
-        # Light ones spend much of an epoch in Python, and further threads fill those gaps.
-        return 4 * cores if self.cost.is_light else min(cores, MAX_HEAVY_THREADS)
 
     def _plan(self, epoch: int) -> tuple[np.ndarray, np.ndarray]:
         """Each trial's `(steps, batch_size)` units, and what each step is padded to."""

@@ -1,6 +1,8 @@
 """One file for each benchmark. Each has a `main`, and `PARTS` if they can run on their own."""
 
 OF_SPEED = {
+    "audit": "`adareg audit` against cleanlab, from the shell. Needs the `peers` extra.",
+    "features": "Frozen encoders against sentence-transformers and PyTorch, and from the cache.",
     "step": "The cost of a train step: against PyTorch, and WordReg against R-Drop.",
     "networks": "The step of each kind of network against PyTorch.",
     "folds": "The K folds and a grid of gamma for a table, against PyTorch.",
@@ -8,6 +10,7 @@ OF_SPEED = {
     "search": "The cost of `auto` in plain runs.",
     "fashion": "`auto` against plain training and exhaustive searches, with 40% wrong labels.",
     "rows": "How the time and memory of `adareg audit` grow with the rows.",
+    "growth": "The same with votes, and with tags.",
     "streaming": "The peak memory of streaming, on ten times the images.",
 }
 BENCHMARKS = OF_SPEED | {

@@ -26,7 +26,7 @@ def main() -> None:
             plain, auto = (
                 measured(
                     *("fit", str(data), *flags, f"--seed={seed}", f"--out={out}", "--overwrite"),
-                    environment={"JAX_COMPILATION_CACHE_DIR": str(Path(scratch, method))},
+                    cache=Path(scratch, method),
                 )
                 for method, flags in FLAGS.items()
             )
@@ -36,4 +36,4 @@ def main() -> None:
                 f"{auto.cpu_seconds / plain.cpu_seconds:>6.2f}",
                 flush=True,
             )
-    print("The target is a ratio of at most 4. CPU is the same ratio in processor time.")
+    print("The target is a ratio of at most 2.5, and of 3 in processor time (CPU).")

@@ -29,12 +29,14 @@ CONTENDERS: dict[str, tuple[Trainer, Method]] = {
     "rdrop": (TRAINER, RDrop(0.6, TRAINER.task)),
     "wordreg dual": (TRAINER, WordReg(0.6, TRAINER.task, SIGMA, "dual")),
     "wordreg ascent": (TRAINER, WordReg(0.6, TRAINER.task, SIGMA, "ascent")),
+    "wordreg per-example": (TRAINER, WordReg(0.6, TRAINER.task, SIGMA, "per-example")),
     "plain, averaged": (replace(TRAINER, averaging=0.3), PLAIN),
 }
 RATIOS = [
     ("pytorch", "plain", "at least 1.5"),
     ("wordreg dual", "rdrop", "at most 1.25"),
     ("wordreg ascent", "rdrop", "at most 1.0"),
+    ("wordreg per-example", "rdrop", "at most 1.5"),
 ]
 
 

@@ -1,17 +1,21 @@
-"""The CNN and the ResNet with the CIFAR stem, in either memory format."""
+"""The CNN and the ResNet, in either memory format."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
 from adareg.models import CNNConfig, ResNetConfig
+from adareg.networks import Weights
 from experiments.baselines.pytorch.training import Peer
 
 LAYOUTS = {"channels last": torch.channels_last, "contiguous": torch.contiguous_format}
+THEIR_NAMES = {"kernel": "weight", "scale": "weight", "mean": "running_mean", "var": "running_var"}
 
 
 class ImagePeer(Peer):
@@ -73,18 +77,44 @@ class ResidualBlock(nn.Module):
 class ResNet(ImagePeer):
     def __init__(self, config: ResNetConfig, layout: str) -> None:
         super().__init__(config, layout)
-        self.stem = ConvNorm(config.channels, config.stem_width, 3, 1)
+        self.shrinks = config.stem == "imagenet"
+        self.stem = ConvNorm(
+            config.channels, config.stem_width, *(7, 2) if self.shrinks else (3, 1)
+        )
         self.stages = nn.ModuleList()
         for index, (a, b) in enumerate(pairwise((config.stem_width, *config.widths))):
             shapes = [(a, b, 2 if index else 1), *[(b, b, 1)] * (config.depths[index] - 1)]
             blocks = nn.Sequential(*(ResidualBlock(*shape, config.dropout) for shape in shapes))
             self.stages.append(nn.ModuleDict({"blocks": blocks}))
-        self.dropout = nn.Dropout(config.dropout)
-        self.head = nn.Linear(config.feature_width, config.num_outputs)
+        self.dropout, outputs = nn.Dropout(config.dropout), config.num_outputs
+        self.head = nn.Linear(config.feature_width, outputs) if outputs else nn.Identity()
         self.to(memory_format=self.layout)  # type: ignore[call-overload]
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         x = self.stem(x).relu_()
+        if self.shrinks:
+            x = functional.max_pool2d(x, 3, 2, 1)
         for stage in self.stages:
             x = stage.get_submodule("blocks")(x)
         return self.head(self.dropout(x.mean((2, 3))))
+
+
+def frozen_resnet(
+    config: ResNetConfig, weights: Weights, layout: str, pixels: np.ndarray, batch_size: int
+) -> Callable[[], np.ndarray]:
+    """A function that gives the features of these images of bytes, with our weights."""
+    model, state = ResNet(config, layout).eval(), {}
+    for path, weight in weights.items():
+        *layer, name = path.split("/")
+        own = torch.tensor(weight.transpose(3, 2, 0, 1) if name == "kernel" else weight)
+        state[".".join([*layer, THEIR_NAMES.get(name, name)])] = own
+    model.load_state_dict(state)
+
+    @torch.inference_mode()
+    def features() -> np.ndarray:
+        batches = np.split(pixels, range(batch_size, len(pixels), batch_size))
+        return torch.cat(
+            [model(*model.collate(each / np.float32(255))) for each in batches]
+        ).numpy()
+
+    return features

@@ -3,8 +3,7 @@
 import warnings
 from importlib import import_module
 
-# The first measures a child's peak memory, which counts from that of this process.
-PARTS = ("scale", "verified", "consensus", "flips", "accuracy")
+PARTS = ("verified", "consensus", "flips", "accuracy")
 
 
 def main(*parts: str) -> None:

@@ -12,7 +12,7 @@ from adareg.pipeline.auditing.faults import with_faults
 from experiments.benchmarks.harness import planting
 from experiments.benchmarks.harness.fault_problems import column_of
 from experiments.benchmarks.harness.planting import Planted, plant
-from experiments.benchmarks.rows import trips
+from experiments.benchmarks.harness.taxi_trips import trips
 from experiments.datasets import FashionMNIST
 from experiments.intervals import show
 from experiments.jobs import job_for

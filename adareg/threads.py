@@ -1,6 +1,9 @@
 """Thread pools that keep JAX's configuration contexts, which are local to a thread."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 # `jax.config.values` is public, but most of the matching context managers are not.
 from jax._src.config import config_states
@@ -20,3 +23,15 @@ def thread_pool(workers: int) -> ThreadPoolExecutor:
             option(value).__enter__()  # They end with the thread.
 
     return ThreadPoolExecutor(workers, initializer=enter_contexts)
+
+
+def in_threads(function: Callable[[Any], Any], items: Iterable[Any], workers: int) -> Iterator[Any]:
+    """Like `map`. Unlike a pool's own, it takes only as many items ahead as it has workers."""
+    pending: deque[Future[Any]] = deque()
+    with thread_pool(workers) as pool:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

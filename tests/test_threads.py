@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from adareg.training.threads import thread_pool
+from adareg.threads import thread_pool
 
 
 def in_pool(task):
