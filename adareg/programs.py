@@ -11,6 +11,13 @@ from typing import Any
 import jax
 
 MAX_PROGRAMS = 64  # A fit of a table uses about ten.
+MAX_PADDED_ROWS = 2**16  # With more, compiling is a small part of the work.
+
+
+def padded_size(rows: int) -> int:
+    """One of four sizes to a doubling, so that a program serves other data with about as many."""
+    step = 1 << max(rows.bit_length() - 3, 0)
+    return rows + -rows % step if rows < MAX_PADDED_ROWS else rows
 
 
 class BoundedJit:

@@ -138,8 +138,8 @@ def set_latest_aside(parts: int, times: np.ndarray, groups: np.ndarray) -> np.nd
 def row_keys(arrays: Sequence[np.ndarray]) -> np.ndarray:
     """Integers that are equal for rows which are equal in every array."""
     flat = [np.ascontiguousarray(array).reshape(len(array), -1).view(np.uint8) for array in arrays]
-    digests = b"".join(
-        hashlib.sha256(b"".join(row)).digest()[:16] for row in zip(*flat, strict=True)
-    )
+    starts = range(0, len(flat[0]), 1024)
+    blocks = (np.hstack([each[start : start + 1024] for each in flat]) for start in starts)
+    digests = b"".join(hashlib.sha256(row).digest()[:16] for block in blocks for row in block)
     _, first, keys = np.unique(np.frombuffer(digests, "V16"), True, True)
     return first[keys]

@@ -157,7 +157,9 @@ class MethodOptions(Group):
 class HeldOutOptions(Group):
     title = "Held-out predictions"
 
-    folds: int = setting(5, "The number of folds.", whole(2))
+    folds: int | None = setting(
+        None, "The number of folds, if not five, or two for a very large table.", whole(2)
+    )
     auxiliary: tuple[str | Any, ...] = setting(
         (),
         f"A model that makes them: {', '.join(AUXILIARIES)}, or in Python one of scikit-learn's.",

@@ -154,6 +154,11 @@ class Domain(ABC):
         return self.is_dense and bool(self.encoder.vocabulary_sizes)
 
     @property
+    def token_kinds(self) -> set[str]:
+        """Those of a table's columns that become tokens: "text" and "category"."""
+        return set()
+
+    @property
     def can_mix(self) -> bool:
         """Tokens cannot be mixed, and without them the numbers do not account for the target."""
         return self.is_dense and not self.has_tokens

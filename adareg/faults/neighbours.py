@@ -1,15 +1,22 @@
 """Each row's nearest rows, in about linear time, and the same in every run."""
 
 import math
-from typing import NamedTuple
+import os
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
+
+from adareg.threads import in_threads
 
 EXACT_UP_TO = 5000  # Rows.
 ROWS_PER_CELL, CELLS_PER_ROW = 400, 3
 MOST_GUESTS = 3 * ROWS_PER_CELL  # In many dimensions, a few cells lie close to every row.
 FITTED_PER_CELL = 30
 FITTED_ROWS = 10_000
+DISTANCES_AT_ONCE, ROWS_PER_THREAD = 2**19, 1024
 
 
 class Neighbours(NamedTuple):
@@ -25,27 +32,30 @@ def nearest(points: np.ndarray, count: int) -> Neighbours:
     A point is also a guest in the next nearest cells, so that close pairs are seldom parted.
     """
     if len(points) <= EXACT_UP_TO:
-        return among(points, np.arange(len(points)), np.arange(len(points)), count)
+        return among(points.astype(float), np.arange(len(points)), np.arange(len(points)), count)
     centres = cluster_centres(
         points, min(len(points) // ROWS_PER_CELL, 2 * math.isqrt(len(points)))
     )
-    distances, cells = _search(centres, points, CELLS_PER_ROW)
+    distances, cells = _search_in_parts(centres, points, CELLS_PER_ROW)
     # By cell, its own points come first, and then the guests that only just missed it.
     order = np.lexsort(((distances - distances[:, :1]).T.ravel(), cells.T.ravel()))
     found = Neighbours(np.empty((len(points), count)), np.empty((len(points), count), int))
-    for members in np.split(order, np.cumsum(np.bincount(cells.ravel()))[:-1]):
+    anywhere = sample(len(points))
+
+    def search_cell(members: np.ndarray) -> None:
         if len(own := members[members < len(points)]):
             guests = members[members >= len(points)][:MOST_GUESTS] % len(points)
-            pool = np.r_[own, guests] if len(own) + len(guests) > count else sample(len(points))
-            found.distances[own], found.rows[own] = among(points, own, pool, count)
+            pool = np.r_[own, guests] if len(own) + len(guests) > count else anywhere
+            near = _search(points[pool], points[own], count + 1)
+            found.distances[own], found.rows[own] = _without_self(own, pool, *near)
+
+    _on_every_core(search_cell, np.split(order, np.cumsum(np.bincount(cells.ravel()))[:-1]))
     return found
 
 
 def among(points: np.ndarray, rows: np.ndarray, pool: np.ndarray, count: int) -> Neighbours:
     """For these `rows`, exactly the nearest of the `pool`. No row is its own neighbour."""
-    distances, places = _search(points[pool], points[rows], count + 1)
-    others = np.argsort(pool[places] == rows[:, None], axis=1, kind="stable")[:, :count]
-    return Neighbours(*(np.take_along_axis(each, others, 1) for each in (distances, pool[places])))
+    return _without_self(rows, pool, *_search_in_parts(points[pool], points[rows], count + 1))
 
 
 def cluster_centres(points: np.ndarray, count: int) -> np.ndarray:
@@ -60,14 +70,58 @@ def cluster_centres(points: np.ndarray, count: int) -> np.ndarray:
 
 
 def nearest_centre(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return _search(centres, points, 1)[1][:, 0]
+    return _search_in_parts(centres, points, 1).rows[:, 0]
 
 
 def sample(count: int, most: int = FITTED_ROWS) -> np.ndarray:
     return np.random.default_rng(0).permutation(count)[:most]
 
 
-def _search(pool: np.ndarray, points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    from sklearn.neighbors import NearestNeighbors
+def _without_self(
+    rows: np.ndarray, pool: np.ndarray, distances: np.ndarray, places: np.ndarray
+) -> Neighbours:
+    """From one neighbour too many."""
+    others = np.argsort(pool[places] == rows[:, None], axis=1, kind="stable")[:, :-1]
+    return Neighbours(*(np.take_along_axis(each, others, 1) for each in (distances, pool[places])))
 
-    return NearestNeighbors(n_neighbors=count, algorithm="brute").fit(pool).kneighbors(points)
+
+def _search_in_parts(pool: np.ndarray, points: np.ndarray, count: int) -> Neighbours:
+    parts = np.split(points, range(ROWS_PER_THREAD, len(points), ROWS_PER_THREAD))
+    found = _on_every_core(partial(_search, pool, count=count), parts)
+    return Neighbours(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _search(pool: np.ndarray, points: np.ndarray, count: int) -> Neighbours:
+    """By brute force, in the points' own type. scikit-learn's search would copy it to float64."""
+    centre = pool.mean(axis=0)  # Smaller squares lose less of a distance to rounding.
+    pool, points = pool - centre, points - centre
+    depth = max(math.isqrt(len(pool) // count), 1)
+    spare = -len(pool) % depth
+    factor = np.pad(-2 * pool.T, ((0, 0), (0, spare)))
+    lengths = np.pad(np.vecdot(pool, pool), (0, spare), constant_values=np.inf)
+    step = DISTANCES_AT_ONCE // len(pool) + 1
+    blocks = (points[start : start + step] @ factor for start in range(0, len(points), step))
+    found = [_smallest(np.add(each, lengths, out=each), count, depth) for each in blocks]
+    squares, places = map(np.concatenate, zip(*found, strict=True))
+    order = np.lexsort((places, squares))
+    distances = np.sqrt(np.maximum(squares + np.vecdot(points, points)[:, None], 0))
+    return Neighbours(*(np.take_along_axis(each, order, 1) for each in (distances, places)))
+
+
+def _smallest(values: np.ndarray, count: int, depth: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's `count` smallest values, and their places.
+
+    They lie in the `count` groups of `depth` whose minima are smallest. Minima are many times
+    quicker to find than a partition, which is then needed for only a few values.
+    """
+    minima = values.reshape(len(values), depth, -1).min(axis=1)
+    groups = minima.argpartition(count - 1)[:, None, :count]
+    places = (groups + minima.shape[1] * np.arange(depth)[:, None]).reshape(len(values), -1)
+    values = np.take_along_axis(values, places, 1)
+    kept = values.argpartition(count - 1)[:, :count]
+    return np.take_along_axis(values, kept, 1), np.take_along_axis(places, kept, 1)
+
+
+def _on_every_core(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    with threadpool_limits(1, "blas"):
+        return list(in_threads(function, items, os.cpu_count() or 1))

@@ -8,10 +8,10 @@ import jax
 import numpy as np
 
 from adareg.losses import is_concrete
-from adareg.programs import MAX_PROGRAMS, BoundedJit
+from adareg.programs import MAX_PROGRAMS, BoundedJit, padded_size
 
 ROW_COUNTS = (1024, 4096)  # Smaller inputs are padded to one of these, and share its program.
-MAX_UNOPTIMISED = 250_000  # For fewer values, optimising a program costs more than it saves.
+MAX_UNOPTIMISED = 100_000  # For fewer values, optimising a program costs more than it saves.
 
 
 def call_compiled(function: Callable[..., Any], *arguments: Any, **static: Any) -> Any:
@@ -25,7 +25,8 @@ def call_compiled(function: Callable[..., Any], *arguments: Any, **static: Any) 
 def padded(*arrays_and_fills: tuple[Any, Any]) -> list[Any]:
     """Arrays of one length, perhaps with more rows, of fills that the fit must ignore."""
     arrays = [array for array, _ in arrays_and_fills]
-    extra = min((size - len(arrays[0]) for size in ROW_COUNTS if size >= len(arrays[0])), default=0)
+    count = len(arrays[0])
+    extra = min((size for size in ROW_COUNTS if size >= count), default=padded_size(count)) - count
     if not extra or not are_concrete(arrays):
         return arrays
     return [
@@ -58,7 +59,7 @@ def are_concrete(arrays: Any) -> bool:
 @lru_cache(MAX_PROGRAMS)
 def _jit(function: Callable[..., Any], optimises: bool, **static: Any) -> BoundedJit:
     is_cpu = jax.default_backend() == "cpu"
-    options = {"xla_backend_optimization_level": 0} if is_cpu and not optimises else {}
+    options = {"xla_backend_optimization_level": int(optimises)} if is_cpu else {}
     if is_cpu and jax.__version__.startswith("0.10."):  # Later ones lack the option.
         options["xla_cpu_use_fusion_emitters"] = False
     return BoundedJit(partial(function, **static), compiler_options=options)

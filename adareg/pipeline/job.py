@@ -16,8 +16,8 @@ from adareg.io import Source
 from adareg.io.opening import image_options, open_source
 from adareg.io.token_lines import sentence_column
 from adareg.methods.rounds import Round, check_method, plan_rounds, unused_settings
+from adareg.pipeline.auxiliaries import auxiliary_models
 from adareg.pipeline.evaluation import Split
-from adareg.pipeline.folds import auxiliary_models
 from adareg.pipeline.given_heldout import given_heldout, was_retrained
 from adareg.pipeline.labelling import (
     Ballots,

@@ -20,6 +20,7 @@ from adareg.training import Pace, Schedule, Trainer
 MIN_STEPS_PER_EPOCH = 32
 MAX_STEPS_PER_EPOCH = 128
 PATIENT_STEPS = 400
+MAX_PATIENT_EXAMPLES = 1_000_000  # Long epochs, judged on many rows, need little patience.
 MAX_WARM_UP_STEPS = 100
 UNIT_ADAM = optax.adam(1.0)  # The pace has the learning rate, where it compiles nothing new.
 
@@ -85,6 +86,7 @@ def _schedule(dataset: Dataset, config: Config, units: int) -> Schedule:
     batch_size = min(wanted, units) if wanted else min(_batch_size(units), defaults.largest_batch)
     # A small set's epochs are short and its validation loss is noisy, so it waits longer.
     by_size = int(np.clip(PATIENT_STEPS * batch_size / units, 10, 30))
+    by_size = min(by_size, max(MAX_PATIENT_EXAMPLES // units, 2))
     patience = options.patience or defaults.patience or by_size
     epochs, is_quick = options.epochs or defaults.epochs, options.search == "quick"
     return Schedule(epochs, batch_size, patience, metric, config.devices.strategy, is_quick)

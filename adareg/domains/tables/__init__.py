@@ -66,6 +66,11 @@ class Tables(Domain):
         bags = list(map(tf_idf, inputs["tokens"], self.encoder.vocabulary_sizes))
         return sparse.hstack(bags, "csr") / len(bags) ** 0.5
 
+    @property
+    def token_kinds(self) -> set[str]:
+        kinds = {each.kind for each in self.encoder.features if not each.codec.width}
+        return {"category" if kind == "category" else "text" for kind in kinds}
+
     def warnings(self, intake: Intake) -> list[str]:
         labels, table = intake.labels, intake.source.table
         voted = None if labels.column in table else labels.values

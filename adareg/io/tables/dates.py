@@ -10,6 +10,7 @@ from adareg.io.tables.days import CLEAR, ORDERED, read_days, standard_day
 from adareg.io.tables.strings import extract
 from adareg.io.tables.units import DAY, sizes
 
+STANDARD = r"(?:\d{4}-\d\d-\d\d(?:[t ]\d\d:\d\d:\d\d)?)?"  # It needs none of these.
 RESPELLINGS = {
     r"\b([ap])\. ?m\.?": r"\1m",
     r"(^| )(\d\d?) ?([ap]m)\b": r"\1\2:00\3",
@@ -67,8 +68,9 @@ class Dates:
 def parse_dates(cells: pd.Series, order: str | None = None) -> Dates:
     """Each distinct day and zone is read once, and the clocks all at once."""
     cells = cells.str.lower().reset_index(drop=True)
-    for pattern, spelling in RESPELLINGS.items():
-        cells = cells.str.replace(pattern, spelling, regex=True)
+    if not cells.str.fullmatch(STANDARD).all():
+        for pattern, spelling in RESPELLINGS.items():
+            cells = cells.str.replace(pattern, spelling, regex=True)
     parts = extract(cells, WITH_CLOCK)
     has_clock = (parts["hour"] != "").to_numpy(bool)
     codes, written = pd.factorize((parts["day"] + parts["year"]).where(has_clock, cells))
