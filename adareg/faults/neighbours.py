@@ -16,7 +16,8 @@ ROWS_PER_CELL, CELLS_PER_ROW = 400, 3
 MOST_GUESTS = 3 * ROWS_PER_CELL  # In many dimensions, a few cells lie close to every row.
 FITTED_PER_CELL = 30
 FITTED_ROWS = 10_000
-DISTANCES_AT_ONCE, ROWS_PER_THREAD = 2**19, 1024
+DISTANCES_AT_ONCE, ROWS_PER_THREAD = 2**18, 1024
+MOST_PASSES = 20  # A partition costs as much as so many searches for a minimum.
 
 
 class Neighbours(NamedTuple):
@@ -95,31 +96,27 @@ def _search(pool: np.ndarray, points: np.ndarray, count: int) -> Neighbours:
     """By brute force, in the points' own type. scikit-learn's search would copy it to float64."""
     centre = pool.mean(axis=0)  # Smaller squares lose less of a distance to rounding.
     pool, points = pool - centre, points - centre
-    depth = max(math.isqrt(len(pool) // count), 1)
-    spare = -len(pool) % depth
-    factor = np.pad(-2 * pool.T, ((0, 0), (0, spare)))
-    lengths = np.pad(np.vecdot(pool, pool), (0, spare), constant_values=np.inf)
-    step = DISTANCES_AT_ONCE // len(pool) + 1
+    factor, lengths, step = -2 * pool.T, np.vecdot(pool, pool), DISTANCES_AT_ONCE // len(pool) + 1
     blocks = (points[start : start + step] @ factor for start in range(0, len(points), step))
-    found = [_smallest(np.add(each, lengths, out=each), count, depth) for each in blocks]
+    found = [_smallest(np.add(each, lengths, out=each), count) for each in blocks]
     squares, places = map(np.concatenate, zip(*found, strict=True))
     order = np.lexsort((places, squares))
     distances = np.sqrt(np.maximum(squares + np.vecdot(points, points)[:, None], 0))
     return Neighbours(*(np.take_along_axis(each, order, 1) for each in (distances, places)))
 
 
-def _smallest(values: np.ndarray, count: int, depth: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's `count` smallest values, and their places.
-
-    They lie in the `count` groups of `depth` whose minima are smallest. Minima are many times
-    quicker to find than a partition, which is then needed for only a few values.
-    """
-    minima = values.reshape(len(values), depth, -1).min(axis=1)
-    groups = minima.argpartition(count - 1)[:, None, :count]
-    places = (groups + minima.shape[1] * np.arange(depth)[:, None]).reshape(len(values), -1)
-    values = np.take_along_axis(values, places, 1)
-    kept = values.argpartition(count - 1)[:, :count]
-    return np.take_along_axis(values, kept, 1), np.take_along_axis(places, kept, 1)
+def _smallest(values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's `count` smallest values, and their places. It may overwrite `values`."""
+    if count > MOST_PASSES:
+        places = values.argpartition(count - 1)[:, :count].copy()
+        return np.take_along_axis(values, places, 1), places
+    rows, passes = np.arange(len(values)), []
+    for _ in range(count):
+        place = values.argmin(axis=1)
+        passes.append((values[rows, place], place))
+        values[rows, place] = np.inf
+    smallest, places = zip(*passes, strict=True)
+    return np.stack(smallest, axis=1), np.stack(places, axis=1)
 
 
 def _on_every_core(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:

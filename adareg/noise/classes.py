@@ -12,7 +12,7 @@ from adareg.noise.estimate import NoiseEstimate
 from adareg.noise.share import class_bounds
 from adareg.noise.subsets import spread_rows
 
-MAX_FITTED_LOGITS = 160_000  # A sample of this size pins the few parameters down.
+MAX_FITTED_LOGITS = 100_000  # A sample of this size pins the few parameters down.
 MIN_FITTED_ROWS = 10_000
 MIN_CLASS_SIZE = 10
 MIN_FOUND = 0.15  # The share of a class's rows.
