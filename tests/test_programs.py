@@ -1,4 +1,5 @@
 import gc
+import re
 from contextlib import contextmanager
 from functools import lru_cache
 
@@ -41,6 +42,26 @@ def test_other_numbers_give_another_model_and_compile_nothing(change):
         second = adareg.fit(frame, "animal", **options | change)
     assert compiled == []
     assert second.metrics["validation"]["nll"] != first.metrics["validation"]["nll"]
+
+
+def test_a_few_more_rows_compile_no_train_step():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(155, 3)), np.arange(155) % 2
+    options = {"epochs": 1, "batch_size": 16, "method": "adaflood", "folds": 2, "progress": False}
+    adareg.fit(x[:150], y[:150], **options)
+    with compilations() as compiled:
+        adareg.fit(x, y, **options)
+    assert not [name for name in compiled if re.search("advance|evaluate|init|noise", name)]
+    with compilations() as compiled:
+        adareg.fit(x[:100], y[:100], **options)
+    assert [name for name in compiled if "advance" in name]
+
+
+@pytest.mark.parametrize(
+    ("rows", "size"), [(1, 1), (7, 7), (9, 10), (4096, 4096), (4097, 5120), (70_001, 70_001)]
+)
+def test_rows_are_padded_by_at_most_a_quarter(rows, size):
+    assert programs.padded_size(rows) == size
 
 
 def test_only_the_programs_that_were_used_last_stay_in_memory(monkeypatch):

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from adareg.threads import thread_pool
+from adareg.threads import in_threads, thread_pool
 
 
 def in_pool(task):
@@ -69,3 +69,11 @@ def test_tasks_reuse_what_the_maker_compiled(name, caplog):
         assert caplog.text.count("Compiling") == 1
         pool.submit(square, x[:1, :1]).result()
         assert caplog.text.count("Compiling") == 2
+
+
+def test_results_come_in_order_and_few_items_are_taken_ahead():
+    items = iter(range(100))
+    results = in_threads(lambda item: item**2, items, 3)
+    assert [next(results), next(results)] == [0, 1]
+    assert next(items) == 5
+    assert list(results) == [item**2 for item in range(2, 100) if item != 5]

@@ -14,6 +14,8 @@ MIN_WEIGHT, MAX_WEIGHT = 2.0, 4.0  # With more, the network memorises them and g
 class Emphasis(Method):
     weights: Any
 
+    row_fields = ("weights",)
+
     @classmethod
     def on(cls, verified: np.ndarray, training_rows: np.ndarray) -> Self:
         count = verified[training_rows].sum()

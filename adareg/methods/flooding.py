@@ -29,6 +29,8 @@ class Flooding(Method):
     levels: Any
     batch_level: Any
 
+    row_fields = ("levels",)
+
     @classmethod
     def of(cls, task: Task, count: int, levels: Any = OFF, batch_level: float = OFF) -> Self:
         """For `count` rows. Without levels, it is plain training."""

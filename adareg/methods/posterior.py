@@ -46,6 +46,7 @@ class SoftTargets(Method):
     is_soft: bool = struct.field(pytree_node=False, default=False)
 
     allows_for_noise = True
+    row_fields = ("targets", "judges")
 
     def batch(self, batch: Batch) -> Batch:
         inputs, targets, weights = batch.inputs, self.targets[batch.rows], batch.weights

@@ -54,7 +54,7 @@ def auxiliary_models(dataset: Dataset, config: Config, trains_model: bool) -> tu
         and "category" not in dataset.domain.token_kinds
     )
     suits = {
-        "network": not is_ridge_enough or _asks_for_network(dataset, config, trains_model),
+        "network": not is_ridge_enough or _asks_for_network(config, trains_model),
         "ridge": has_few_outputs and width,
         "linear": has_few_outputs and 0 < width <= NUM_FEATURES,
         "boosting": width and boosted.shape[1] * outputs <= MAX_BOOSTED_SIZE,
@@ -87,15 +87,11 @@ def _has_rows_to_spare(dataset: Dataset) -> bool:
     return is_plain and len(dataset.training_rows) >= MANY_ROWS
 
 
-def _asks_for_network(dataset: Dataset, config: Config, trains_model: bool) -> bool:
-    """Whether the user's model or a setting would play no part without the network's folds."""
-    settings = set(OF_FOLDS)
-    if not trains_model:
-        of_training = {
-            each.name for own in (config.training, config.devices) for each in own.settings()
-        }
-        settings |= (
-            OF_NETWORK | of_training - {"seed"} | (set() if config.model.frozen else {"model"})
-        )
-    is_set = any(each.name in settings for group in config for each in group.changed())
-    return is_set or dataset.family.own is not None
+def _asks_for_network(config: Config, trains_model: bool) -> bool:
+    """Whether a setting would have no effect without the network's folds."""
+    changed = {each.name for group in config for each in group.changed()}
+    if trains_model:
+        return bool(changed & OF_FOLDS)
+    of_training = {each.name for each in config.training.changed() + config.devices.changed()}
+    names_network = "model" in changed and not config.model.frozen
+    return bool(names_network or changed & (OF_FOLDS | OF_NETWORK) or of_training - {"seed"})

@@ -106,7 +106,7 @@ def measure_search(
 
 
 def _entry(own: Tried, search: Search, validation: Split) -> dict[str, Any]:
-    candidate, result, validated = own
+    candidate, result, validated, head_start = own
     rivals = [other for other in search.tried if other.candidate.name == candidate.name]
     return {
         "method": candidate.name,
@@ -117,6 +117,7 @@ def _entry(own: Tried, search: Search, validation: Split) -> dict[str, Any]:
         "cut_by": result.cut,
         "epochs": len(result.history),
         "best_epoch": result.best_epoch,
+        **({"after_plain_epochs": head_start} if head_start else {}),
         "validation": None if result.diverged else validation.measure(validated),
         "validation_loss": None if result.diverged else result.rank()[1],
     }
@@ -126,7 +127,7 @@ def _training_warnings(search: Search, epochs: int) -> list[str]:
     warnings = [
         f"The loss of {candidate.name} ({describe_settings(candidate.settings)}) "
         f"turned NaN in epoch {len(result.history) + 1}, so it could not be chosen."
-        for candidate, result, _ in search.tried
+        for candidate, result, *_ in search.tried
         if result.diverged
     ]
     if search.chosen.result.best_epoch == epochs:

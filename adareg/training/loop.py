@@ -16,6 +16,7 @@ from adareg.progress import progress_bar
 from adareg.training.checkpoints import Checkpoints
 from adareg.training.deadline import Deadline
 from adareg.training.halving import hopeless, is_rung
+from adareg.training.padding import with_spare_rows
 from adareg.training.placement import ACROSS_DEVICES, resolve_strategy
 from adareg.training.runner import TrialRunner
 from adareg.training.step import Examples, Trainer, TrainState
@@ -44,9 +45,10 @@ def train(
     `start` has weights that all begin with. With `checkpoints`, goes on from the last one. With a
     `title`, shows a progress bar. Trials that do not fit in memory together train in chunks.
     """
-    batcher, deadline = as_batcher(examples.inputs), deadline or Deadline()
     for trial in trials:
         trial.check_ids(len(examples.targets))
+    examples, trials = with_spare_rows(examples, trials)
+    batcher, deadline = as_batcher(examples.inputs), deadline or Deadline()
     sample = batcher.sample().inputs
     arguments = trainer, trials[0].key(), sample, trials[0].methods, start
     shapes = _init.jitted_for(*arguments).eval_shape(*arguments)

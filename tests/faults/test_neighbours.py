@@ -17,6 +17,16 @@ def test_few_rows_get_their_exact_neighbours_and_never_themselves():
     assert (found.rows != np.arange(200)[:, None]).all()
 
 
+@pytest.mark.parametrize("count", [3, 40])
+def test_a_pool_far_from_the_origin_is_searched_exactly_in_float32(count):
+    points = 1000 + np.random.default_rng(0).normal(size=(2500, 6)).astype(np.float32)
+    rows, pool = np.arange(500, 2500), np.arange(500)
+    distances, nearest = cKDTree(points[pool]).query(points[rows], count)
+    found = neighbours.among(points, rows, pool, count)
+    assert_allclose(found.distances, distances, atol=1e-4)
+    assert np.mean(found.rows == nearest) > 0.999
+
+
 @pytest.mark.parametrize("is_lopsided", [False, True])
 def test_many_rows_find_their_copies_without_comparing_every_pair(monkeypatch, is_lopsided):
     rng, pairs, search = np.random.default_rng(0), [], neighbours._search

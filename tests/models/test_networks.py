@@ -12,6 +12,7 @@ from PIL import Image
 
 from adareg.dropout.sites import dropout_sites
 from adareg.errors import InputError
+from adareg.models.attention import SelfAttention
 from adareg.models.bert import BertConfig
 from adareg.models.cnn import CNNConfig, ConvBlock
 from adareg.models.pixels import prepare
@@ -136,6 +137,18 @@ def test_a_model_of_one_segment_ignores_the_segment_ids():
     call, _ = randomised(replace(BERT, num_segments=1))
     pairs = batch(BERT, 2, 6)
     np.testing.assert_array_equal(call(pairs), call(pairs | {"segments": 0 * pairs["segments"]}))
+
+
+@pytest.mark.parametrize("length", [64, 131])
+def test_causal_attention_in_blocks_equals_jaxs(length):
+    layer, rng = SelfAttention(8, 2, nnx.Rngs(0), causal=True), np.random.default_rng(0)
+    x, present = (
+        rng.standard_normal((2, length, 8), np.float32),
+        np.arange(length)[None] < [[length], [40]],
+    )
+    ours = nnx.jit(SelfAttention.__call__)(layer, x, present)
+    layer.native = True
+    np.testing.assert_allclose(ours, nnx.jit(SelfAttention.__call__)(layer, x, present), atol=1e-5)
 
 
 def test_a_causal_mask_hides_the_future():

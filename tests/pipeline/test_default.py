@@ -132,3 +132,33 @@ def test_an_encoder_that_cannot_be_had_is_an_error_only_if_it_was_asked_for(tmp_
         adareg.audit(reviews(), "liked", encoder=missing, **options)
     with pytest.raises(InputError, match="no column of text for --encoder"):
         adareg.audit(animals()[0], "animal", encoder="minilm")
+
+
+def epochs_of(**options):
+    """The figures of each stage's and model's epochs, and the run."""
+    seen = {}
+
+    def note(logs):
+        seen.setdefault((logs["stage"], logs["model"]), []).append(logs)
+
+    options = QUICK | {"epochs": 30, "patience": 30, "learning_rate": 0.003, "gamma": 1} | options
+    heldout = CLEAR[np.arange(240) % 3]
+    return seen, adareg.fit(animals()[0], "animal", heldout=heldout, on_epoch=note, **options)
+
+
+def test_a_quick_search_goes_on_from_the_plain_model_and_the_refit_from_its_choice():
+    seen, run = epochs_of()
+    plain, chosen = run.metrics["search"]
+    fresh, candidate, refit = (own[0]["loss"] for own in seen.values())
+    assert max(candidate, refit) < 0.7 * fresh
+    assert chosen["after_plain_epochs"] == plain["best_epoch"]
+    behind = plain["best_epoch"] + chosen["best_epoch"]
+    assert len(seen["refit", "posterior gamma=1.0"]) == -(-behind // 5)
+
+
+@pytest.mark.parametrize("options", [{"search": "exhaustive"}, {"method": "posterior"}], ids=str)
+def test_other_searches_start_every_model_afresh(options):
+    seen, run = epochs_of(refit=True, **options)
+    fresh, candidate, refit = (own[0]["loss"] for own in seen.values())
+    assert min(candidate, refit) > 0.7 * fresh
+    assert len(seen["refit", "posterior gamma=1.0"]) == run.metrics["search"][1]["best_epoch"]
