@@ -13,6 +13,7 @@ from adareg.heldout.leave_one_out import ridge
 from adareg.heldout.sparse import sparse_ridge
 
 MAX_BOOSTED_ROWS = 50_000
+MAX_ROTATED_COLUMNS = 64
 FLOOR = 0.01  # Trees give probabilities of 0, which must not veto the other models.
 
 
@@ -46,6 +47,8 @@ def classical_outputs(
     import sklearn.ensemble  # noqa: F401  The limit applies only to libraries that are loaded.
 
     learn_from = np.random.default_rng(seed).permutation(learn_from)[:MAX_BOOSTED_ROWS]
+    if 1 < inputs.shape[1] <= MAX_ROTATED_COLUMNS:
+        inputs = np.hstack([inputs, _principal_components(inputs, learn_from)])
     build = partial(_boosting, num_classes=num_classes, seed=seed)
     # Boosting's threads wait for each other by spinning, which on a busy machine takes minutes.
     with threadpool_limits(1, "openmp"):
@@ -90,6 +93,15 @@ def _by_folds(
         else:
             outputs[own, 0] = fitted.predict(inputs[own])
     return outputs
+
+
+def _principal_components(inputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Trees cannot add columns up. The smallest components hold such things as a total less its
+    parts, which a network would have found.
+    """
+    variances, axes = np.linalg.eigh(np.cov(inputs[rows].T, bias=True))
+    is_real = variances > 1e-8 * variances.max()  # The others are rounding errors.
+    return inputs @ axes[:, is_real].astype(inputs.dtype)
 
 
 def _boosting(targets: np.ndarray, num_classes: int | None, seed: int) -> Any:

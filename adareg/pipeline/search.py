@@ -23,6 +23,7 @@ from adareg.pipeline.job import Job
 from adareg.pipeline.validation import MIN_CHOOSING_ROWS
 from adareg.training import Checkpoints, Deadline, Result, Schedule, Trial, train
 
+MIN_ROWS_TO_GO_ON = 5000  # With fewer it saved little time, and cost half a point of accuracy.
 MIN_FURTHER_STEPS = 1600
 
 
@@ -113,7 +114,8 @@ def _chooses_by_loss(job: Job) -> bool:
 def _goes_on_from(plain: Result, job: Job) -> bool:
     """Whether the candidates start from its weights, which has been measured only for the MLP."""
     is_quick = job.config.methods.method == "auto" and job.config.training.search == "quick"
-    return is_quick and isinstance(job.recipe.architecture, MLPConfig) and not plain.diverged
+    pays = len(job.dataset.training_rows) >= MIN_ROWS_TO_GO_ON and not plain.diverged
+    return is_quick and pays and isinstance(job.recipe.architecture, MLPConfig)
 
 
 def _further_epochs(origin: Result, schedule: Schedule, rows: int) -> int:

@@ -111,3 +111,11 @@ def test_a_blend_is_the_same_whatever_the_scale_of_a_models_scores():
     first, second = np.eye(3)[Y] + rng.normal(size=(2, 150, 3))
     scaled = blend([first * 1e-4 + 0.3, second * 50], Y, ROWS, classification=True)
     assert_allclose(scaled, blend([first, second], Y, ROWS, classification=True), atol=0.02)
+
+
+def test_boosting_finds_a_label_that_lies_in_a_total_less_its_parts():
+    rng, rows = np.random.default_rng(0), np.arange(400)
+    parts, has_tip = rng.normal(size=(400, 4)), rows % 2
+    inputs = np.c_[parts, parts.sum(axis=1) + 0.1 * has_tip].astype(np.float32)
+    outputs = classical_outputs("boosting", inputs, has_tip, 2, rows // 2 % 3, rows, rows, 0)
+    assert np.mean(outputs.argmax(axis=1) == has_tip) > 0.95

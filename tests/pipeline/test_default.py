@@ -10,6 +10,7 @@ from scipy.special import expit
 import adareg
 from adareg import InputError
 from adareg.methods.posterior import SoftTargets
+from adareg.pipeline import search
 from adareg.pipeline.evaluation import Split
 from adareg.pipeline.harm import did_harm
 from adareg.tasks import Classification, Targets
@@ -146,7 +147,8 @@ def epochs_of(**options):
     return seen, adareg.fit(animals()[0], "animal", heldout=heldout, on_epoch=note, **options)
 
 
-def test_a_quick_search_goes_on_from_the_plain_model_and_the_refit_from_its_choice():
+def test_a_quick_search_goes_on_from_the_plain_model_and_the_refit_from_its_choice(monkeypatch):
+    monkeypatch.setattr(search, "MIN_ROWS_TO_GO_ON", 100)
     seen, run = epochs_of()
     plain, chosen = run.metrics["search"]
     fresh, candidate, refit = (own[0]["loss"] for own in seen.values())
@@ -156,8 +158,13 @@ def test_a_quick_search_goes_on_from_the_plain_model_and_the_refit_from_its_choi
     assert len(seen["refit", "posterior gamma=1.0"]) == -(-behind // 5)
 
 
-@pytest.mark.parametrize("options", [{"search": "exhaustive"}, {"method": "posterior"}], ids=str)
-def test_other_searches_start_every_model_afresh(options):
+@pytest.mark.parametrize(
+    ("options", "rows"),
+    [({"search": "exhaustive"}, 100), ({"method": "posterior"}, 100), ({}, 200)],
+    ids=str,
+)
+def test_other_searches_and_fewer_rows_start_every_model_afresh(options, rows, monkeypatch):
+    monkeypatch.setattr(search, "MIN_ROWS_TO_GO_ON", rows)
     seen, run = epochs_of(refit=True, **options)
     fresh, candidate, refit = (own[0]["loss"] for own in seen.values())
     assert min(candidate, refit) > 0.7 * fresh
