@@ -12,4 +12,4 @@ def job_for(inputs: Any, targets: Any, test: Any = None, **options: Any) -> Job:
 
 
 def heldout_for(job: Job) -> HeldOut:
-    return train_folds(job.dataset, job.recipe, job.config, None, job.deadline)
+    return train_folds(job, None, job.deadline)

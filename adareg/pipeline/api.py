@@ -167,6 +167,4 @@ def _held_out(job: Job, workspace: Workspace, time_share: float) -> Any:
     if not job.trains_folds:
         return job.given_heldout
     checkpoints, deadline = workspace.checkpoints("heldout"), job.deadline.share(time_share)
-    report = job.monitor.stage("heldout")
-    arguments = job.dataset, job.recipe, job.config, checkpoints, deadline, report
-    return train_folds(*arguments, trains_model=bool(job.rounds))
+    return train_folds(job, checkpoints, deadline, job.monitor.stage("heldout"))

@@ -15,7 +15,7 @@ MANY_ROWS = 200_000
 
 MAX_RIDGE_CLASSES = 200
 MAX_BOOSTED_SIZE = 400  # Inputs times outputs, which is what boosting costs.
-OF_FOLDS, OF_NETWORK = {"folds", "retrain"}, {"hidden", "dropout", "tensorboard", "on_epoch"}
+OF_FOLDS, OF_NETWORK = {"folds", "retrain"}, {"hidden", "dropout"}
 
 
 def num_folds(dataset: Dataset, config: Config) -> int:
@@ -92,6 +92,6 @@ def _asks_for_network(config: Config, trains_model: bool) -> bool:
     changed = {each.name for group in config for each in group.changed()}
     if trains_model:
         return bool(changed & OF_FOLDS)
-    of_training = {each.name for each in config.training.changed() + config.devices.changed()}
+    of_training = {each.name for each in config.training.changed()}
     names_network = "model" in changed and not config.model.frozen
     return bool(names_network or changed & (OF_FOLDS | OF_NETWORK) or of_training - {"seed"})

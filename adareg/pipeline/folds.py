@@ -11,27 +11,22 @@ from adareg.heldout.blending import blend
 from adareg.heldout.by_label import outputs_by_label
 from adareg.heldout.classical import classical_outputs
 from adareg.heldout.networks import out_of_fold
-from adareg.pipeline.auxiliaries import auxiliary_models, features_for, num_folds
+from adareg.pipeline.auxiliaries import features_for, num_folds
+from adareg.pipeline.job import Job
 from adareg.pipeline.prepare import Dataset
-from adareg.pipeline.recipe import Recipe
 from adareg.splits import assign_folds
 from adareg.threads import thread_pool
 from adareg.training import Checkpoints, Deadline, Report, hosts
 
 
 def train_folds(
-    dataset: Dataset,
-    recipe: Recipe,
-    config: Config,
-    checkpoints: Checkpoints | None,
-    deadline: Deadline,
-    report: Report | None = None,
-    trains_model: bool = True,
+    job: Job, checkpoints: Checkpoints | None, deadline: Deadline, report: Report | None = None
 ) -> HeldOut:
     """Scores every row, but reads only the training rows' labels, so that validation stays fair."""
+    dataset, recipe, config = job.dataset, job.recipe, job.config
     task, examples = dataset.task, dataset.examples
     rows, seed = dataset.training_rows, config.training.seed
-    folds, models = _folds(dataset, config), auxiliary_models(dataset, config, trains_model)
+    folds, models = _folds(dataset, config), job.auxiliaries
     others = [model for model in models if model != "network"]
     num_classes = task.num_outputs if task.estimator_type == "classifier" else None
 

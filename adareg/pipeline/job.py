@@ -54,6 +54,7 @@ class Job:
     dataset: Dataset
     recipe: Recipe
     rounds: list[Round]  # Empty in an audit.
+    auxiliaries: tuple[Any, ...]  # The models of the folds, should any be trained.
     given_heldout: HeldOut | None
     test: Split | None
     destination: Destination | None
@@ -117,13 +118,14 @@ def _read(command: str, data: Any, config: Config) -> Job:
     if not columns.task and task.name == "classification" and sentence_column(source.table):
         dataset.warnings.append(TOKENS_WARNING)
     given = given_heldout(config.heldout.heldout, dataset)
-    auxiliary_models(dataset, config, bool(rounds))  # Refuses unsuitable ones before any work.
+    auxiliaries = auxiliary_models(dataset, config, bool(rounds))
     required = [m for each in rounds if not each.extends_best for m in each.methods]
     recipe = Recipe.choose(dataset, config, any(method.needs_dropout for method in required))
     rounds = [each for each in rounds if recipe.has_dropout or not each.extends_best]
     asked = dataset, column, run.progress, bool(rounds)
     test = Split.test(test_source, *asked) if test_source else None
-    job = Job(command, config, dataset, recipe, rounds, given, test, destination, deadline, monitor)
+    parts = dataset, recipe, rounds, auxiliaries, given, test, destination, deadline, monitor
+    job = Job(command, config, *parts)
     _remark_on_settings(job)
     return job
 
@@ -190,6 +192,9 @@ def _remark_on_settings(job: Job) -> None:
         reasons |= dict.fromkeys(("folds", "auxiliary"), "this run trains no folds")
     if not job.trains_folds and not job.rounds:
         reasons |= dict.fromkeys(("tensorboard", "on_epoch"), "this run trains nothing")
+    elif not job.rounds and "network" not in job.auxiliaries:
+        names = "tensorboard", "on_epoch", *(each.name for each in config.devices.changed())
+        reasons |= dict.fromkeys(names, "this audit trains no network unless --auxiliary names it")
     if dataset.labels.compared_as != "category":
         reasons["keep_spellings"] = "the target has no classes"
     if config.training.optimiser is not None:

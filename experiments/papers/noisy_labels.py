@@ -41,6 +41,22 @@ ASSUMPTIONS = (
     "layer.",
 )
 
+MLP = recipes.TABLE_MODELS["MLP"]
+CPU = tuple(
+    Setup(f"{data.name}, MLP", data, MLP, recipes.TABLE_METHODS, 5, (0, 1.5, 3), searches_once=True)
+    for data in (WINE, HOUSES)
+)
+OWN_TABLES = (
+    "The wine and houses tables are whole. As in the benchmark's version, the houses' target is "
+    "the logarithm of the total, and their features are the eight other numbers without the floor."
+)
+CUTS = (
+    "Only the tables, with the MLP, and three of the seven levels of noise.",
+    "At each level, the first seed searches the whole grids, and the other four take its choice.",
+    OWN_TABLES,
+    *recipes.TABLE_ASSUMPTIONS,
+)
+
 FEW = recipes.SMALL_NOISY_METHODS
 BAG = replace(recipes.SMALL_MLP, epochs=10, hidden=(32,))
 SMALL = (
@@ -53,8 +69,7 @@ SMALL = (
     Setup("SST-2", replace(GLUE["SST-2"], rows=10_000), BAG, FEW, 3, (0, 0.2, 0.4)),
 )
 SUBSTITUTIONS = (
-    "The wine and houses tables are whole. As in the benchmark's version, the houses' target is "
-    "the logarithm of the total, and their features are the eight other numbers without the floor.",
+    OWN_TABLES,
     *recipes.TABLE_SUBSTITUTIONS,
     "An MLP on 2,500 Fashion-MNIST images stands in for ResNet-18 on CIFAR-10, and a bag of words "
     "on 10,000 phrases for BERT.",
@@ -62,6 +77,7 @@ SUBSTITUTIONS = (
 )
 SIZES = {
     "paper": Design(PAPER, ASSUMPTIONS),
+    "cpu": Design(CPU, CUTS),
     "small": Design(SMALL, SUBSTITUTIONS),
     "smoke": shrunk(SMALL[1], SMALL[4]),
 }

@@ -13,8 +13,7 @@ ALL = ("network", *CLASSICAL)
 
 def chosen(command, frame, **options):
     job = read_job(command, frame, target="animal", progress=False, **options)
-    models = auxiliaries.auxiliary_models(job.dataset, job.config, command == "fit")
-    return models, auxiliaries.num_folds(job.dataset, job.config)
+    return job.auxiliaries, auxiliaries.num_folds(job.dataset, job.config)
 
 
 @pytest.mark.parametrize(
@@ -26,8 +25,6 @@ def chosen(command, frame, **options):
         ("audit", {"epochs": 3}, ALL),
         ("audit", {"hidden": 8}, ALL),
         ("audit", {"model": "mlp"}, ALL),
-        ("audit", {"precision": "bfloat16"}, ALL),
-        ("audit", {"on_epoch": print}, ALL),
         ("fit", {"folds": 5}, ALL),
         ("fit", {"retrain": "last"}, ALL),
         ("audit", {"auxiliary": "network"}, ("network",)),
@@ -38,6 +35,18 @@ def test_a_small_table_trains_the_networks_folds_only_if_a_setting_is_for_them(
     command, options, models
 ):
     assert chosen(command, animals(600)[0], **options) == (models, 5)
+
+
+@pytest.mark.parametrize("options", [{"strategy": "vmap"}, {"on_epoch": print}])
+def test_how_a_network_would_run_or_be_watched_changes_no_score_and_gets_a_warning(options):
+    def read(**more):
+        return read_job("audit", animals(600)[0], target="animal", **options, **more)
+
+    job = read()
+    assert job.auxiliaries == CLASSICAL
+    (warning,) = job.dataset.warnings
+    assert f"{next(iter(options))}" in warning and "trains no network" in warning
+    assert not read(auxiliary="network").dataset.warnings
 
 
 def test_only_the_network_relates_a_large_category_to_the_other_columns():

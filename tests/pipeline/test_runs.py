@@ -117,7 +117,7 @@ def test_a_full_disk_keeps_the_old_run_and_the_new_one_resumes(copied, monkeypat
     before = contents(copied)
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
         patch.setattr("adareg.pipeline.workspace.write_bytes", full)
-        adareg.fit(FRAME, "animal", out=copied, overwrite=True, **PLAIN)
+        adareg.fit(FRAME, "animal", out=copied, overwrite=True, checkpoint_seconds=0, **PLAIN)
     assert contents(copied) == before
     monkeypatch.setattr("adareg.training.stack.advance", None)  # Nothing is trained again.
     assert (

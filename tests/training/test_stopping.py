@@ -140,7 +140,7 @@ def test_a_spent_budget_still_gives_a_whole_run_and_says_so():
 
 
 def test_only_the_exhaustive_search_trains_every_candidate_to_the_end():
-    options = QUICK | {"method": "iflood", "b": [0.1, 1.5, 1.6], "patience": 4, "audit": False}
+    options = QUICK | {"method": "iflood", "b": [0.1, 0.6, 1.6], "patience": 4, "audit": False}
     for search, cut_by in [("quick", "halving"), ("exhaustive", None)]:
         run = adareg.fit(animals()[0], "animal", search=search, **options)
         assert [each["cut_by"] for each in run.metrics["search"]] == [None, None, None, cut_by]

@@ -1,7 +1,7 @@
 """The typed settings of an experiment."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from experiments.papers.harness.optimisers import Optimiser
 from experiments.papers.harness.problems import DataSet, Problem
 
 Grid = tuple[float, ...]
+GRID_NAMES = ("gamma", "b", "mu")
 Measure = Callable[[adareg.Run, Problem], dict[str, Any]]  # Further results, as JSON.
 
 
@@ -57,6 +58,7 @@ class Setup:
     noises: Grid = (0.0,)  # The share of wrong labels, or in regression the skewness.
     watched: int = 0  # So many of the first rows have their loss noted in every epoch.
     measure: Measure | None = None
+    searches_once: bool = False  # Seed 0 searches the grids, and the others take its choice.
 
 
 class Case(NamedTuple):
@@ -66,6 +68,16 @@ class Case(NamedTuple):
     method: Method
     noise: float
     seed: int
+
+    @property
+    def searcher(self) -> "Case":
+        """The case whose search chooses for this one, which is usually itself."""
+        has_choice = any(len(getattr(self.method, name)) > 1 for name in GRID_NAMES)
+        return self._replace(seed=0) if self.setup.searches_once and has_choice else self
+
+    def with_choice(self, chosen: dict[str, float]) -> "Case":
+        grids: dict[str, Any] = {name: (chosen[name],) for name in GRID_NAMES if name in chosen}
+        return self._replace(method=replace(self.method, **grids))
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from experiments.papers.harness.selection import Selection
 from experiments.papers.harness.writing import write_report
 
 FOR_RUN_FOLDERS = ("filelock", "jinja2", "matplotlib", "pyarrow", "safetensors")
+LONG_SIZES = ("cpu", "paper")
 
 
 def run_experiment(selection: Selection, folder: Path, shard: str | None = None) -> None:
@@ -26,7 +27,7 @@ def run_experiment(selection: Selection, folder: Path, shard: str | None = None)
     require_room_for(folder)
     keep_freed_memory()
     wanted, done = selection.cases if shard is None else selection.shard(shard), []
-    with_checkpoints = selection.size == "paper" and all(map(find_spec, FOR_RUN_FOLDERS))
+    with_checkpoints = selection.size in LONG_SIZES and all(map(find_spec, FOR_RUN_FOLDERS))
     missing: dict[str, str] = {}
     last: Case | None = None
     for number, case in enumerate(wanted, 1):
@@ -80,9 +81,14 @@ def _is_at_hand(data: DataSet, missing: dict[str, str]) -> bool:
 
 
 def _run(case: Case, folder: Path, with_checkpoints: bool) -> None:
+    narrowed = case
+    if (searcher := case.searcher) != case:
+        if not store.path_of(searcher, folder).exists():
+            _run(searcher, folder, with_checkpoints)
+        narrowed = case.with_choice(store.read(searcher, folder)["results"]["chosen"])
     scratch = store.path_of(case, folder).with_suffix("") if with_checkpoints else None
     with warnings.catch_warnings(action="ignore", category=DataWarning):
-        store.write(case, folder, fitting.run(case, scratch))
+        store.write(case, folder, fitting.run(narrowed, scratch))
     if scratch:
         shutil.rmtree(scratch)
 

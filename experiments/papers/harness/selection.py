@@ -52,7 +52,10 @@ class Selection(NamedTuple):
         match = re.fullmatch(r"(\d+)/(\d+)", text)
         if not match or int(match[1]) >= int(match[2]):
             raise InputError(f"--shard cannot be {text!r}. Give I/N, with I from 0 to N-1.")
-        return self.cases[int(match[1]) :: int(match[2])]
+        # Runs that take another's choice stay with it, or several jobs would make that search.
+        searches = [(id(case.setup), id(case.method), *case.searcher[2:]) for case in self.cases]
+        own = set([*dict.fromkeys(searches)][int(match[1]) :: int(match[2])])
+        return [case for case, search in zip(self.cases, searches, strict=True) if search in own]
 
 
 def _imported(name: str) -> ModuleType:

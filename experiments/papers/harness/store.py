@@ -32,7 +32,7 @@ def settings_of(case: Case) -> dict[str, Any]:
         "noise": case.noise,
         "seed": case.seed,
     }
-    return described(settings)
+    return described(settings | ({} if case.searcher == case else {"chosen_by_seed": 0}))
 
 
 def path_of(case: Case, folder: Path) -> Path:

@@ -69,3 +69,38 @@ def pooled(results: pd.DataFrame, metric: str, scale: float = 100, digits: int =
         }
         for other, each in differences.items()
     )
+
+
+def overfitting(results: pd.DataFrame) -> pd.DataFrame:
+    """Means over the first method's runs. Without overfitting, a regulariser has nothing to mend."""
+    first = results.groupby(["set-up", "data"], sort=False)["method"].transform("first")
+    lines = []
+    for _, run in results[results["method"] == first].iterrows():
+        curves = next(each for each in run["curves"] if each["chosen"])
+        validation = pd.Series(curves["validation_loss"])
+        lines.append(
+            {
+                **run[["set-up", "noise"]],
+                "epochs": len(validation),
+                "epoch of the least validation loss": validation.argmin() + 1,
+                "least validation loss": validation.min(),
+                "last validation loss": validation.iloc[-1],
+                "last training loss": curves["loss"][-1],
+            }
+        )
+    means = pd.DataFrame(lines).groupby(["set-up", "noise"], sort=False).mean()
+    return means.map("{:.3g}".format).reset_index()
+
+
+def choices(results: pd.DataFrame) -> pd.DataFrame:
+    """What the validation rows chose, and in how many runs. A grid's edge may be too near."""
+    lines = [
+        {**run[["set-up", "noise", "method"]], "chosen": f"{name} {value:g}"}
+        for _, run in results.iterrows()
+        for name, value in run["chosen"].items()
+    ]
+    if not lines:
+        return pd.DataFrame()
+    chosen = pd.DataFrame(lines).groupby(["set-up", "noise", "method"], sort=False)["chosen"]
+    counts = chosen.agg(lambda own: ", ".join(f"{k} ({n})" for k, n in own.value_counts().items()))
+    return counts.reset_index()

@@ -12,9 +12,13 @@ from experiments.papers.harness import store
 from experiments.papers.harness.design import Case
 from experiments.papers.harness.figures import Figure, learning_curves
 from experiments.papers.harness.selection import Selection
-from experiments.papers.harness.tables import beside_paper
+from experiments.papers.harness.tables import beside_paper, choices, overfitting
 
-NOTES = {"paper": "Our assumptions, where the paper is silent", "small": "Substitutions"}
+NOTES = {
+    "paper": "Our assumptions, where the paper is silent",
+    "cpu": "What is cut, and our assumptions",
+    "small": "Substitutions",
+}
 INTERVALS = (
     "Each ± is the half-width of a 95% t-interval over the runs. Differences are between runs with "
     "the same seed and split."
@@ -40,8 +44,11 @@ def write_report(
     results = pd.DataFrame(at | each["results"] for at, each in zip(places, records, strict=True))
     report: Report = (selection.report or _usual_report)(results)
     if "curves" in results:
-        curves = learning_curves(results.dropna(subset="curves"))
-        report = report._replace(figures=report.figures | {"curves": curves})
+        fitted = results.dropna(subset="curves")
+        report.figures["curves"] = learning_curves(fitted)
+        report.tables["Whether the first method overfits"] = overfitting(fitted)
+        if len(chosen := choices(fitted)):
+            report.tables["The chosen settings"] = chosen
 
     lines = [f"# {name}, at {size} size", "", selection.description, "", INTERVALS]
     for title, table in report.tables.items():
