@@ -115,8 +115,8 @@ def _smallest(values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         place = values.argmin(axis=1)
         passes.append((values[rows, place], place))
         values[rows, place] = np.inf
-    smallest, places = zip(*passes, strict=True)
-    return np.stack(smallest, axis=1), np.stack(places, axis=1)
+    smallest, places = (np.stack(each, axis=1) for each in zip(*passes, strict=True))
+    return smallest, places
 
 
 def _on_every_core(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:

@@ -17,7 +17,7 @@ def _product(inputs: jax.Array, kernel: jax.Array, axes: Any, **options: Any) ->
     side, so this makes the transposed copy, and writes the tangent in terms of it.
     """
     options.pop("out_sharding", None)
-    usual = partial(jax.lax.dot_general, dimension_numbers=axes, **options)
+    usual: Any = partial(jax.lax.dot_general, dimension_numbers=axes, **options)
     if target_device().platform != "cpu" or inputs.ndim != 2 or kernel.shape[1] < MIN_OUTPUTS:
         return usual(inputs, kernel)
     product = jax.custom_jvp(lambda inputs, kernel: usual(inputs, kernel))

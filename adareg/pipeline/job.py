@@ -200,7 +200,8 @@ def _remark_on_settings(job: Job) -> None:
     if config.training.optimiser is not None:
         reasons["learning_rate"] = "`optimiser` has its own rate"
     dataset.warnings.extend(
-        f"{each.spelling} has no effect, because {reasons[each.name]}. Leave it out."
+        f"{each.spelling if each.has_flag else each.name} has no effect, "
+        f"because {reasons[each.name]}. Leave it out."
         for group in config
         for each in group.changed()
         if each.name in reasons

@@ -72,7 +72,7 @@ def pooled(results: pd.DataFrame, metric: str, scale: float = 100, digits: int =
 
 
 def overfitting(results: pd.DataFrame) -> pd.DataFrame:
-    """Means over the first method's runs. Without overfitting, a regulariser has nothing to mend."""
+    """Means over the first method's runs. If it does not overfit, there is nothing to mend."""
     first = results.groupby(["set-up", "data"], sort=False)["method"].transform("first")
     lines = []
     for _, run in results[results["method"] == first].iterrows():

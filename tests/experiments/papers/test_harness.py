@@ -14,13 +14,13 @@ from scipy.special import log_softmax
 import adareg
 from experiments.papers import EXPERIMENTS
 from experiments.papers.harness import catalogue, fitting, store
-from experiments.papers.harness.design import PLAIN, Case, Design, Setup, Training, flooding
+from experiments.papers.harness.design import PLAIN, Case, Design, Method, Setup, Training, flooding
 from experiments.papers.harness.dropout_gap import Classifier, both_sides
 from experiments.papers.harness.optimisers import Optimiser, schedule
 from experiments.papers.harness.problems import DataSet, Part, noisy, problem
 from experiments.papers.harness.running import run_experiment
 from experiments.papers.harness.selection import Selection
-from experiments.papers.harness.tables import beside_paper, pooled
+from experiments.papers.harness.tables import beside_paper, choices, overfitting, pooled
 from experiments.papers.harness.writing import Report
 from tests.examples import blobs
 
@@ -61,6 +61,23 @@ def test_an_interrupted_experiment_repeats_only_what_it_had_not_finished(
     experiment.SIZES["small"] = Design((longer,), ())
     run_experiment(Selection.of("toy", "small"), tmp_path)
     assert started == [0, 1, 1, 2, 0]
+
+
+def test_later_seeds_take_the_first_seeds_choice_even_if_they_run_alone(experiment, tmp_path):
+    methods = PLAIN, Method("iflood", "iflood", b=(5.0, 0.01, 6.0))  # High levels undo learning.
+    experiment.SIZES["small"] = Design((replace(SETUP, methods=methods, searches_once=True),))
+    run_experiment(Selection.of("toy", "small", seeds=[2]), tmp_path)
+    whole = Selection.of("toy", "small")
+    first, second, third = (case for case in whole.cases if case.method is methods[1])
+
+    def tried(case):
+        return [each["settings"]["b"] for each in store.read(case, tmp_path)["results"]["search"]]
+
+    assert (tried(first), tried(third)) == ([5.0, 0.01, 6.0], [0.01])
+    own_search = third._replace(setup=replace(third.setup, searches_once=False))
+    assert not store.path_of(own_search, tmp_path).exists()
+    shards = [whole.shard(f"{index}/4") for index in range(4)]
+    assert shards[1] == [first, second, third] and [*map(len, shards)] == [1, 3, 1, 1]
 
 
 def test_missing_data_is_named_and_the_rest_is_reported(experiment, tmp_path, monkeypatch):
@@ -122,6 +139,18 @@ def test_a_table_pairs_the_runs_and_sets_the_papers_numbers_beside_them():
         expected,
     ]
     assert pooled(results, "a").to_numpy().tolist() == [["ours minus plain", expected, 3]]
+
+
+def test_the_report_says_where_validation_turned_and_what_was_chosen():
+    def run(method, losses, **chosen):
+        curves = [{"chosen": True, "validation_loss": losses, "loss": [9, losses[0] / 10]}]
+        place = {"set-up": "S", "data": "D", "noise": 0.0, "method": method}
+        return place | {"curves": curves, "chosen": chosen}
+
+    plain = [run("plain", [3, 1, 2, 4]), run("plain", [2, 5])]
+    results = pd.DataFrame([*plain, *(run("flood", [7], b=b) for b in (0.1, 0.5, 0.5))])
+    assert overfitting(results).iloc[0, 2:].tolist() == ["3", "1.5", "1.5", "4.5", "0.25"]
+    assert choices(results)["chosen"].tolist() == ["b 0.5 (2), b 0.1 (1)"]
 
 
 def test_the_gap_of_the_linear_model_is_that_over_all_masks():
