@@ -80,9 +80,8 @@ def _visible(present: jax.Array | None, length: int) -> jax.Array | None:
     """`(batch, 1, queries, keys)`, for all heads."""
     if present is None:
         return None
-    return jnp.broadcast_to(
-        present.reshape(len(present), 1, -1, length), (len(present), 1, length, length)
-    )
+    by_query = present if present.ndim == 3 else present[:, None]
+    return jnp.broadcast_to(by_query[:, None], (present.shape[0], 1, length, length))
 
 
 def _by_cudnn(

@@ -78,8 +78,8 @@ def _compare(name: str, part: Part, scratch: Path) -> None:
         precision = average_precision_score(wrong, pd.read_csv(scores)["score"])
         return {"seconds": cost.seconds, "CPU": cost.cpu_seconds, "AP": 100 * precision}
 
-    def ours() -> dict[str, float]:
-        cost = measured("audit", data, "--out", run, "--overwrite", cache=cache)
+    def ours(*flags: str) -> dict[str, float]:
+        cost = measured("audit", data, *flags, "--out", run, "--overwrite", cache=cache)
         return line(cost, run / "rows.csv")
 
     def theirs(model: str) -> dict[str, float]:
@@ -92,6 +92,8 @@ def _compare(name: str, part: Part, scratch: Path) -> None:
     lines["adareg, warm"] = ours()
     if part.models is FOR_TEXTS:
         lines["adareg, features cached"] = ours()
+    else:  # Like cleanlab's script, this looks only for wrong labels.
+        lines["adareg, warm, --no-faults"] = ours("--no-faults")
     best = max(peers, key=lambda peer: peers[peer]["AP"])
     results = pd.DataFrame(lines | peers).T
     results["ratio"] = results["seconds"] / peers[best]["seconds"]
