@@ -23,7 +23,9 @@ def parser() -> argparse.ArgumentParser:
     gather = commands.add_parser("gather", help="Report on the runs of several jobs.")
     for each in (run, gather):
         each.add_argument("name", metavar="NAME", help="See `list`, or give your own Python file.")
-        each.add_argument("--size", default="small", help=f"{', '.join(SIZES)}. Default: small.")
+        each.add_argument(
+            "--size", default="small", help=f"{', '.join(SIZES)}, or for some cpu. Default: small."
+        )
         each.add_argument("--out", type=Path, metavar="DIR", help="Default: runs/SIZE.")
         each.add_argument(
             "--set", action="append", default=[], metavar="NAME=VALUE", help="Change a setting."

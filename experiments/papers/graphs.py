@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from experiments.papers.harness.catalogue import graphs
-from experiments.papers.harness.design import PLAIN, Design, Method, Setup, Training, wordreg
+from experiments.papers.harness.design import PLAIN, Design, Grid, Setup, Training, wordreg
 from experiments.papers.harness.figures import differences
 from experiments.papers.harness.optimisers import Optimiser
 from experiments.papers.harness.smoke import shrunk
@@ -23,9 +23,8 @@ PUBLISHED = {
 }
 
 
-def setups(
-    trainings: dict[str, Training], methods: tuple[Method, ...], seeds: int
-) -> tuple[Setup, ...]:
+def setups(trainings: dict[str, Training], mus: Grid, seeds: int) -> tuple[Setup, ...]:
+    methods = PLAIN, wordreg(mus, RATE)
     return tuple(
         Setup(
             f"{name}, {model}", graphs(name, fold), replace(training, model=model), methods, seeds
@@ -37,19 +36,13 @@ def setups(
 
 
 TRAINING = Training("", Optimiser("adamw", 1e-3), 500, 32, 50, RATE, metric="nll")
-MUS = (0.2, 0.4, 0.6)
-METHODS = PLAIN, wordreg(MUS, RATE)
-PAPER = setups(dict.fromkeys(("MUTAG", "PROTEINS", "D&D"), TRAINING), METHODS, seeds=10)
+PAPER = setups(dict.fromkeys(("MUTAG", "PROTEINS", "D&D"), TRAINING), (0.2, 0.4, 0.6), seeds=10)
 ASSUMPTIONS = (
     "Three layers of 64 that are read out by sum and mean, Adam at 0.001, and batches of 32.",
     "A fifth of a fold's training graphs validates, and chooses mu from 0.2, 0.4 and 0.6.",
     "Both drop rates are 0.3. Intervals are over folds and runs together.",
     SOLVER_ASSUMPTION,
 )
-
-BOTH_SOLVERS = *METHODS, wordreg(MUS, RATE, "ascent", "wordreg, ascent")
-CPU = setups({"MUTAG": TRAINING}, BOTH_SOLVERS, seeds=1)
-CUTS = ("Only MUTAG, and one run of the ten folds in place of ten.", *ASSUMPTIONS)
 
 BRIEF = replace(TRAINING, optimiser=Optimiser("adamw", 1e-2), hidden=(32, 32))
 SMALL = setups(
@@ -58,7 +51,7 @@ SMALL = setups(
         "PROTEINS": replace(BRIEF, epochs=40, patience=10),
         "D&D": replace(BRIEF, epochs=12, patience=5),
     },
-    (PLAIN, wordreg((0.4,), RATE)),
+    (0.4,),
     seeds=1,
 )
 SUBSTITUTIONS = (
@@ -69,7 +62,6 @@ SUBSTITUTIONS = (
 )
 SIZES = {
     "paper": Design(PAPER, ASSUMPTIONS),
-    "cpu": Design(CPU, CUTS),
     "small": Design(SMALL, SUBSTITUTIONS),
     "smoke": shrunk(*SMALL[:2]),
 }

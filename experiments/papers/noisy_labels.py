@@ -42,16 +42,21 @@ ASSUMPTIONS = (
 )
 
 MLP = recipes.TABLE_MODELS["MLP"]
-CPU = tuple(
-    Setup(f"{data.name}, MLP", data, MLP, recipes.TABLE_METHODS, 5, (0, 1.5, 3), searches_once=True)
+BIASED = tuple(
+    Setup(f"{data.name}, MLP", data, MLP, recipes.TABLE_METHODS, 5, (1.5, 3), searches_once=True)
     for data in (WINE, HOUSES)
+)
+CPU = (
+    *BIASED,
+    *(replace(s, name=f"{s.name}, centred", noises=(3,), centres_noise=True) for s in BIASED),
 )
 OWN_TABLES = (
     "The wine and houses tables are whole. As in the benchmark's version, the houses' target is "
     "the logarithm of the total, and their features are the eight other numbers without the floor."
 )
 CUTS = (
-    "Only the tables, with the MLP, and three of the seven levels of noise.",
+    "Only the tables, with the MLP, and two of the seven levels of noise.",
+    "The centred set-ups take the errors' mean away, which is another reading of the paper.",
     "At each level, the first seed searches the whole grids, and the other four take its choice.",
     OWN_TABLES,
     *recipes.TABLE_ASSUMPTIONS,

@@ -58,6 +58,7 @@ class Setup:
     noises: Grid = (0.0,)  # The share of wrong labels, or in regression the skewness.
     watched: int = 0  # So many of the first rows have their loss noted in every epoch.
     measure: Measure | None = None
+    centres_noise: bool = False  # In regression, the errors get a mean of zero.
     searches_once: bool = False  # Seed 0 searches the grids, and the others take its choice.
 
 

@@ -59,8 +59,7 @@ def differences(
         axes.errorbar(places, changes.mean(), margin(changes), fmt="o", capsize=4, label="ours")
         if theirs := paper.get(own["set-up"].iloc[0]):
             numbers = np.array(theirs, float)
-            beside = places[: len(numbers) - 1] + 0.12
-            axes.plot(beside, numbers[1:] - numbers[0], "x", color="black", label="paper")
+            axes.plot(places + 0.12, numbers[1:] - numbers[0], "x", color="black", label="paper")
         axes.set_xticks(places, changes.columns)
         axes.set(xlim=(-0.5, len(places) - 0.5), ylabel=f"{label} minus {first}")
     legend(figure)

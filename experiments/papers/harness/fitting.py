@@ -22,7 +22,7 @@ AS_PUBLISHED = {"averaging": 0.0, "search": "exhaustive", "auxiliary": "network"
 
 def run(case: Case, scratch: Path | None) -> dict[str, Any]:
     """Its results, as JSON. With a `scratch` folder, it goes on from its last checkpoint there."""
-    own = problem(case.setup.data, case.noise, case.seed)
+    own = problem(case.setup.data, case.noise, case.seed, case.setup.centres_noise)
     options, results = shared_options(case, own), dict[str, Any]()
 
     def stage(name: str, command: Any, **more: Any) -> adareg.Run:

@@ -52,7 +52,7 @@ class Problem(NamedTuple):
     validation: np.ndarray | None  # None leaves the choice to `adareg.fit`.
 
 
-def problem(data: DataSet, noise: float, seed: int) -> Problem:
+def problem(data: DataSet, noise: float, seed: int, centres_noise: bool = False) -> Problem:
     whole, test = loaded(data)
     if whole.targets is None:
         assert test is not None and not noise
@@ -67,7 +67,7 @@ def problem(data: DataSet, noise: float, seed: int) -> Problem:
     count = round(data.validation_share * len(drawn))
     is_aside = np.random.default_rng([seed, 1]).permutation(len(drawn)) < count
     training, given = np.flatnonzero(~is_aside), true.copy()
-    given[training] = noisy(true[training], data.classes, noise, seed)
+    given[training] = noisy(true[training], data.classes, noise, seed, centres_noise)
     if data.kind == "table":  # As Grinsztajn et al. do.
         normal = QuantileTransformer(n_quantiles=min(len(training), 1000), random_state=seed)
         normal.set_params(output_distribution="normal").fit(inputs[training])
@@ -75,14 +75,16 @@ def problem(data: DataSet, noise: float, seed: int) -> Problem:
     return Problem(Part(inputs, given), test, true, drawn, training, np.flatnonzero(is_aside))
 
 
-def noisy(targets: np.ndarray, classes: int, level: float, seed: int) -> np.ndarray:
-    """In regression, the errors' scale is the targets' deviation, and their mean is not removed."""
+def noisy(
+    targets: np.ndarray, classes: int, level: float, seed: int, centred: bool = False
+) -> np.ndarray:
+    """In regression, the errors' scale is the targets' deviation."""
     if not level:
         return targets
     if classes:
         return flip_labels(targets, level, classes, seed + 1000)  # Not the split's own draws.
-    rng = np.random.default_rng([seed, 2])
-    return targets + stats.skewnorm(level, scale=targets.std()).rvs(len(targets), rng)
+    rng, errors = np.random.default_rng([seed, 2]), stats.skewnorm(level, scale=targets.std())
+    return targets + errors.rvs(len(targets), rng) - centred * errors.mean()
 
 
 def loaded(data: DataSet) -> Parts:

@@ -32,7 +32,11 @@ def settings_of(case: Case) -> dict[str, Any]:
         "noise": case.noise,
         "seed": case.seed,
     }
-    return described(settings | ({} if case.searcher == case else {"chosen_by_seed": 0}))
+    if case.searcher != case:
+        settings["chosen_by_seed"] = case.searcher.seed
+    if setup.centres_noise:
+        settings["centres_noise"] = True
+    return described(settings)
 
 
 def path_of(case: Case, folder: Path) -> Path:

@@ -37,7 +37,6 @@ def beside_paper(
     for place, own in scores.groupby(["set-up", "data", "noise"], sort=False):
         own, (setup, data, noise) = own.dropna(axis=1, how="all"), place
         theirs = paper.get((setup, noise)) or paper.get(setup) or [math.nan] * own.shape[1]
-        theirs = [*theirs, *[math.nan] * (own.shape[1] - len(theirs))]  # Ours may add methods.
         for index, (method, number) in enumerate(zip(own, theirs, strict=True)):
             their_change = published(number - theirs[0], digits, "+")
             change = interval(own[method] - own.iloc[:, 0], digits, "+")

@@ -94,6 +94,8 @@ def test_missing_data_is_named_and_the_rest_is_reported(experiment, tmp_path, mo
 def test_equal_runs_of_two_experiments_are_one_file(tmp_path):
     renamed = Case(replace(SETUP, name="Other"), replace(PLAIN, label="none"), 0.0, 0)
     assert store.path_of(renamed, tmp_path) == store.path_of(Case(SETUP, PLAIN, 0.0, 0), tmp_path)
+    centred = renamed._replace(setup=replace(SETUP, centres_noise=True))
+    assert store.path_of(centred, tmp_path) != store.path_of(renamed, tmp_path)
 
 
 def test_only_training_labels_are_wrong_and_no_row_is_in_two_parts():
@@ -108,10 +110,12 @@ def test_only_training_labels_are_wrong_and_no_row_is_in_two_parts():
     assert_array_equal(own.true, blobs()[1][own.drawn])
 
 
-def test_skewed_errors_keep_their_mean():
+def test_skewed_errors_keep_their_mean_unless_they_are_centred():
     targets = np.random.default_rng(0).normal(5, 2, 100_000)
     errors = noisy(targets, 0, 3.0, seed=0) - targets
     assert errors.mean() == pytest.approx(2 * 3 / np.sqrt(10) * np.sqrt(2 / np.pi), abs=0.02)
+    centred = noisy(targets, 0, 3.0, seed=0, centred=True) - targets
+    assert centred.mean() == pytest.approx(0, abs=0.02) and np.ptp(errors - centred) < 1e-9
 
 
 def test_the_schedules():
