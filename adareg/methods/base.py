@@ -82,9 +82,8 @@ class Method(struct.PyTreeNode):
     needs_plain: ClassVar[bool] = False  # Its grid of `b` comes from `plain_loss`.
     chosen_by_loss: ClassVar[bool] = False  # Its `validation_loss` guides better than a metric.
     allows_for_noise: ClassVar[bool] = False  # Its `validation_loss` goes through a noise model.
-    row_fields: ClassVar[
-        tuple[str, ...]
-    ] = ()  # Read only at a batch's rows, so they may be padded.
+    # These fields are read only at a batch's rows, so they may be padded.
+    row_fields: ClassVar[tuple[str, ...]] = ()
     passes: ClassVar[int] = 1
     mu = 1.0
 

@@ -21,10 +21,8 @@ class Dropout(nnx.Dropout, HasForms):
         is_plain = 0 < self.rate < 1 and not (self.deterministic or self.broadcast_dims or options)
         if not is_plain or self.rngs is None:
             return super().__call__(inputs, **options)
-        draw, seeds = (
-            partial(_kept, inputs.shape, self.rate),
-            jax.random.bits(self.rngs(), (2,), "uint32"),
-        )
+        draw = partial(_kept, inputs.shape, self.rate)
+        seeds = jax.random.bits(self.rngs(), (2,), "uint32")
         # XLA on a CPU would draw the mask again in every kernel that reads it.
         kept = draw(seeds) if self.native else unfused(draw, seeds)
         return jnp.where(kept, inputs / (1 - self.rate), 0)

@@ -19,7 +19,7 @@ from adareg.io.streaming import StreamError
 
 FORMAT = "adareg-run"
 VERSION = 1
-CHECKPOINTS = 4  # The layout of training's state. It is no stable format, so others are not read.
+CHECKPOINTS = 5  # The layout of training's state. It is no stable format, so others are not read.
 
 MANIFEST = "run.json"
 METRICS = "metrics.json"
@@ -213,6 +213,8 @@ class Destination:
         differing = [name for name in compared if stored.get(name) != plan.get(name)]
         # A setting that is newer than the stored run cannot be compared.
         old, new = stored["settings"], plan["settings"]
+        if "annotations" not in stored and new.get("folds") is None:
+            new = new | {"folds": 5}  # Format 1 recorded its default as a number.
         differing += [name for name in old if old[name] != new.get(name) and name not in FREE]
         # A run of format 1 had no votes or verified rows, and took no confirmations.
         known = zip(stored.get("annotations", [None]), plan.get("annotations", []), strict=False)

@@ -54,6 +54,17 @@ def test_a_stored_run_of_each_kind_exists():
     }
 
 
+def test_repeating_a_released_command_with_resume_opens_its_run(tmp_path):
+    folder = Path(shutil.copytree(STORED / "format_1" / "arrays", tmp_path / "arrays"))
+    before = contents(folder / "run")
+    options = {"method": "plain", "model": "mlp", "hidden": 4, "dropout": 0.2, "epochs": 3}
+    options |= {"learning_rate": 0.03, "out": folder / "run", "resume": True, "progress": False}
+    assert adareg.fit(folder / "data.npz", **options).metrics == json.loads(before["metrics.json"])
+    with pytest.raises(InputError, match="differs in: folds"):
+        adareg.fit(folder / "data.npz", folds=3, **options)
+    assert contents(folder / "run") == before
+
+
 def test_a_loaded_run_equals_the_one_returned(animal_run):
     run, loaded = animal_run[0], adareg.load(animal_run[0].folder)
     assert (loaded.metrics, loaded.history, str(loaded)) == (run.metrics, run.history, str(run))

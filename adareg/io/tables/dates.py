@@ -10,7 +10,7 @@ from adareg.io.tables.days import CLEAR, ORDERED, read_days, standard_day
 from adareg.io.tables.strings import extract
 from adareg.io.tables.units import DAY, sizes
 
-STANDARD = r"(?:\d{4}-\d\d-\d\d(?:[t ]\d\d:\d\d:\d\d)?)?"  # It needs none of these.
+STANDARD = r"(?:\d{4}-\d\d-\d\d(?:[t ]\d\d:\d\d:\d\d)?)?"  # It needs no respelling.
 RESPELLINGS = {
     r"\b([ap])\. ?m\.?": r"\1m",
     r"(^| )(\d\d?) ?([ap]m)\b": r"\1\2:00\3",
