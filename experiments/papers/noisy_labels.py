@@ -41,14 +41,14 @@ ASSUMPTIONS = (
     "layer.",
 )
 
-MLP = recipes.TABLE_MODELS["MLP"]
+MLP, CENTRED = recipes.TABLE_MODELS["MLP"], ", centred"
 BIASED = tuple(
     Setup(f"{data.name}, MLP", data, MLP, recipes.TABLE_METHODS, 5, (1.5, 3), searches_once=True)
     for data in (WINE, HOUSES)
 )
 CPU = (
     *BIASED,
-    *(replace(s, name=f"{s.name}, centred", noises=(3,), centres_noise=True) for s in BIASED),
+    *(replace(s, name=s.name + CENTRED, noises=(3,), centres_noise=True) for s in BIASED),
 )
 OWN_TABLES = (
     "The wine and houses tables are whole. As in the benchmark's version, the houses' target is "
@@ -93,7 +93,9 @@ def report(results: pd.DataFrame) -> Report:
     report, noisy = Report({}, {}), results.query("noise > 0")
     if "mse" in results:
         report.tables["Test MSE"] = beside_paper(results, "mse", {}, scale=1, digits=3)
-        report.tables["MSE, all noisy runs"] = pooled(noisy, "mse", scale=1, digits=3)
+        for is_centred, own in noisy.groupby(noisy["set-up"].str.endswith(CENTRED)):
+            title = f"MSE, all runs with {'centred' if is_centred else 'biased'} noise"
+            report.tables[title] = pooled(own, "mse", scale=1, digits=3)
         for metric, label in {"mse": "MSE", "mae": "MAE", "r2": "R²"}.items():
             report.figures[metric] = against_noise(results, metric, f"test {label}")
     if "accuracy" in results:

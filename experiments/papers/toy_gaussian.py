@@ -74,6 +74,7 @@ def report(results: pd.DataFrame) -> Report:
             roc_auc_score(e["kind"] == "mislabelled", e["loss"]) for _, e in own.groupby("seed")
         ]
         line = {"rows": place} | {kind: interval(losses[kind], 4) for kind in COLOURS}
+        line["mislabelled minus regular"] = interval(losses["mislabelled"] - losses["regular"], 4)
         lines.append(line | {"AUROC for mislabelled": interval(pd.Series(found), 3)})
     title = "Mean loss after the last epoch. The paper gives only curves"
     return Report({title: pd.DataFrame(lines)}, {"paths": _figure(rows.query("seed == 0"))})
