@@ -48,7 +48,7 @@ BIASED = tuple(
 )
 CPU = (
     *BIASED,
-    *(replace(s, name=s.name + CENTRED, noises=(3,), centres_noise=True) for s in BIASED),
+    *(replace(s, name=s.name + CENTRED, centres_noise=True) for s in BIASED),
 )
 OWN_TABLES = (
     "The wine and houses tables are whole. As in the benchmark's version, the houses' target is "
