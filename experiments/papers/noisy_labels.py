@@ -43,7 +43,7 @@ ASSUMPTIONS = (
 
 MLP, CENTRED = recipes.TABLE_MODELS["MLP"], ", centred"
 BIASED = tuple(
-    Setup(f"{data.name}, MLP", data, MLP, recipes.TABLE_METHODS, 5, (1.5, 3), searches_once=True)
+    Setup(f"{data.name}, MLP", data, MLP, recipes.TABLE_METHODS, 5, (1.5, 3.0), searches_once=True)
     for data in (WINE, HOUSES)
 )
 CPU = (
