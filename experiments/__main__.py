@@ -1,4 +1,4 @@
-"""`python -m experiments list | run | gather | bench | check | accelerator | demo`."""
+"""`python -m experiments list | run | gather | rehearse | bench | check | accelerator | demo`."""
 
 import argparse
 import os
@@ -21,15 +21,20 @@ def parser() -> argparse.ArgumentParser:
 
     run = commands.add_parser("run", help="Run an experiment, or go on with it.")
     gather = commands.add_parser("gather", help="Report on the runs of several jobs.")
-    for each in (run, gather):
+    rehearse = commands.add_parser("rehearse", help="Train each set-up briefly on made-up data.")
+    for each, size in ((run, "small"), (gather, "small"), (rehearse, "paper")):
         each.add_argument("name", metavar="NAME", help="See `list`, or give your own Python file.")
         each.add_argument(
-            "--size", default="small", help=f"{', '.join(SIZES)}, or for some cpu. Default: small."
+            "--size", default=size, help=f"{', '.join(SIZES)}, or for some cpu. Default: {size}."
         )
-        each.add_argument("--out", type=Path, metavar="DIR", help="Default: runs/SIZE.")
         each.add_argument(
             "--set", action="append", default=[], metavar="NAME=VALUE", help="Change a setting."
         )
+    rehearse.add_argument(
+        "--out", type=Path, default="runs/rehearsals", metavar="DIR", help="Default: %(default)s."
+    )
+    for each in (run, gather):
+        each.add_argument("--out", type=Path, metavar="DIR", help="Default: runs/SIZE.")
         each.add_argument(
             "--seed", action="append", default=[], type=int, help="Only this seed. Repeatable."
         )
@@ -65,6 +70,8 @@ def main() -> bool:
                 print(f"bench {name:<15} {description}")
         case "run" | "gather":
             _run_or_gather(arguments)
+        case "rehearse":
+            _rehearse(arguments)
         case "demo":
             import_module("experiments.demo").main()
         case "check":
@@ -88,6 +95,13 @@ def _run_or_gather(arguments: argparse.Namespace) -> None:
         run_experiment(selection, folder, arguments.shard)
     else:
         gather(selection, folder, arguments.folders, arguments.partly)
+
+
+def _rehearse(arguments: argparse.Namespace) -> None:
+    from experiments.papers.harness.running import rehearse
+    from experiments.papers.harness.selection import Selection
+
+    rehearse(Selection.of(arguments.name, arguments.size, arguments.set), arguments.out)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ DAY = 86_400
 class Photos:
     """Some rows of a set that is too large for memory, as a source that `adareg.fit` streams."""
 
-    array: LazyArray
+    array: Any  # Its method `read` takes rows, as that of a `LazyArray` does.
     rows: np.ndarray
 
     def __len__(self) -> int:
@@ -146,6 +146,11 @@ def _cifar_sample() -> Parts:
     return Part(CifarN.images(), CifarN.labels()), None
 
 
+def cifar10n_worst() -> np.ndarray:
+    """For each image of `CIFAR_SAMPLE`, a wrong label if any of its three workers gave one."""
+    return CifarN.labels("worse_label")
+
+
 SVHN = images("SVHN", "svhn", 10, 32)
 CIFAR10 = images("CIFAR-10", "cifar10", 10, 32)
 CIFAR100 = images("CIFAR-100", "cifar100", 100, 32)
@@ -174,5 +179,10 @@ OPENML_TAXI = table("NYC taxi tips (OpenML)", 9, partial(_openml, 44143))
 
 FASHION = DataSet("Fashion-MNIST", "images", _fashion, 10, (28, 28, 1))
 CIFAR_SAMPLE = DataSet("CIFAR-10, first 4,000", "images", _cifar_sample, 10, (32, 32, 3))
+CIFAR_STAND_IN = (
+    "Each seed sets 1,000 of CIFAR-10's first 4,000 images aside as the test set. In the CIFAR-10N "
+    "set-up, the training images have that set's worst labels, of which about 40% are wrong. "
+    "Validation and test labels are clean."
+)
 WINE, HOUSES = table("Wine Quality", 11, _wines), table("Brazilian Houses", 8, _houses)
 TAXI_SAMPLE = table("NYC taxi sample, 2019", 9, _taxi_sample)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import adareg
 from experiments.papers.harness.optimisers import Optimiser
 from experiments.papers.harness.problems import DataSet, Problem
@@ -60,6 +62,8 @@ class Setup:
     measure: Measure | None = None
     centres_noise: bool = False  # In regression, the errors get a mean of zero.
     searches_once: bool = False  # Seed 0 searches the grids, and the others take its choice.
+    # The training rows take these in place of the data's own. There is one for each loaded row.
+    crowd_labels: Callable[[], np.ndarray] | None = None
 
 
 class Case(NamedTuple):
@@ -113,6 +117,11 @@ def flooding(b: Grid, gamma: Grid, **auxiliaries: Any) -> tuple[Method, ...]:
 def wordreg(mu: Grid, sigma: float, solver: str = "dual", label: str = "wordreg") -> Method:
     """By default with the paper's solver, not the library's."""
     return Method(label, "wordreg", mu=mu, sigma=sigma, solver=solver)
+
+
+def both_solvers(mu: Grid, sigma: float) -> tuple[Method, ...]:
+    """WordReg as the paper writes it, and with the library's default solver."""
+    return wordreg(mu, sigma), wordreg(mu, sigma, "ascent", "wordreg, ascent")
 
 
 def steps(first: float, last: float, step: float) -> Grid:

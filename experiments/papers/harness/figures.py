@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from experiments.intervals import margin
-from experiments.papers.harness.tables import Published, by_run
+from experiments.papers.harness.tables import Published, by_run, numbers_for
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -58,7 +58,7 @@ def differences(
         axes.axhline(0, color="grey", linewidth=0.8)
         axes.errorbar(places, changes.mean(), margin(changes), fmt="o", capsize=4, label="ours")
         if theirs := paper.get(own["set-up"].iloc[0]):
-            numbers = np.array(theirs, float)
+            numbers = np.array(numbers_for([*scores], theirs), float)
             axes.plot(places + 0.12, numbers[1:] - numbers[0], "x", color="black", label="paper")
         axes.set_xticks(places, changes.columns)
         axes.set(xlim=(-0.5, len(places) - 0.5), ylabel=f"{label} minus {first}")

@@ -22,8 +22,17 @@ AS_PUBLISHED = {"averaging": 0.0, "search": "exhaustive", "auxiliary": "network"
 
 def run(case: Case, scratch: Path | None) -> dict[str, Any]:
     """Its results, as JSON. With a `scratch` folder, it goes on from its last checkpoint there."""
-    own = problem(case.setup.data, case.noise, case.seed, case.setup.centres_noise)
-    options, results = shared_options(case, own), dict[str, Any]()
+    return run_on(problem_of(case), case, scratch)
+
+
+def problem_of(case: Case) -> Problem:
+    setup = case.setup
+    return problem(setup.data, case.noise, case.seed, setup.centres_noise, setup.crowd_labels)
+
+
+def run_on(own: Problem, case: Case, scratch: Path | None, **further: Any) -> dict[str, Any]:
+    """`further` are options of `adareg.fit`."""
+    setup, options, results = case.setup, shared_options(case, own) | further, dict[str, Any]()
 
     def stage(name: str, command: Any, **more: Any) -> adareg.Run:
         stored = {"out": scratch / name, "resume": True} if scratch else {}
@@ -43,10 +52,10 @@ def run(case: Case, scratch: Path | None) -> dict[str, Any]:
         test = own.test.inputs if own.test.targets is None else tuple(own.test)
         finished = stage("fit", adareg.fit, test=test, **more)
         metrics = finished.metrics
-        results |= metrics["test"] | {"score": metrics["test"][case.setup.data.metric]}
+        results |= metrics["test"] | {"score": metrics["test"][setup.data.metric]}
         results |= {"chosen": metrics["settings"], "search": metrics["search"]}
         results["curves"] = curves(finished)
-    return results | (case.setup.measure(finished, own) if case.setup.measure else {})
+    return results | (setup.measure(finished, own) if setup.measure else {})
 
 
 def shared_options(case: Case, own: Problem) -> dict[str, Any]:

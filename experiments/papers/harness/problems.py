@@ -52,7 +52,13 @@ class Problem(NamedTuple):
     validation: np.ndarray | None  # None leaves the choice to `adareg.fit`.
 
 
-def problem(data: DataSet, noise: float, seed: int, centres_noise: bool = False) -> Problem:
+def problem(
+    data: DataSet,
+    noise: float,
+    seed: int,
+    centres_noise: bool = False,
+    crowd_labels: Callable[[], np.ndarray] | None = None,
+) -> Problem:
     whole, test = loaded(data)
     if whole.targets is None:
         assert test is not None and not noise
@@ -67,7 +73,9 @@ def problem(data: DataSet, noise: float, seed: int, centres_noise: bool = False)
     count = round(data.validation_share * len(drawn))
     is_aside = np.random.default_rng([seed, 1]).permutation(len(drawn)) < count
     training, given = np.flatnonzero(~is_aside), true.copy()
-    given[training] = noisy(true[training], data.classes, noise, seed, centres_noise)
+    if crowd_labels:
+        given[training] = crowd_labels()[drawn[training]]
+    given[training] = noisy(given[training], data.classes, noise, seed, centres_noise)
     if data.kind == "table":  # As Grinsztajn et al. do.
         normal = QuantileTransformer(n_quantiles=min(len(training), 1000), random_state=seed)
         normal.set_params(output_distribution="normal").fit(inputs[training])

@@ -12,7 +12,7 @@ import jax
 from adareg.cli.allocator import keep_freed_memory
 from adareg.errors import DataWarning, InputError
 from adareg.files import require_room_for, write_bytes
-from experiments.papers.harness import fitting, store
+from experiments.papers.harness import fitting, rehearsal, store
 from experiments.papers.harness.design import Case
 from experiments.papers.harness.problems import DataSet, loaded
 from experiments.papers.harness.selection import Selection
@@ -67,6 +67,23 @@ def gather(selection: Selection, folder: Path, others: Sequence[Path], partly: b
             "and run those that have not finished. --partly reports on the others."
         )
     print(write_report(selection, done, [f"{count}."] * bool(absent), folder))
+
+
+def rehearse(selection: Selection, folder: Path) -> None:
+    """Set-ups that are alike on made-up data share a rehearsal, also across experiments."""
+    require_room_for(folder)
+    keep_freed_memory()
+    for setup in selection.design.setups:
+        case = rehearsal.rehearsal_of(setup)
+        if not (path := store.path_of(case, folder)).exists():
+            jax.clear_caches()
+            scratch = path.with_suffix("")
+            shutil.rmtree(scratch, ignore_errors=True)  # A rehearsal makes its own interruptions.
+            with warnings.catch_warnings(action="ignore", category=DataWarning):
+                store.write(case, folder, rehearsal.run(case, scratch))
+            shutil.rmtree(scratch)
+        title = _title(case._replace(setup=setup)).removesuffix(", seed 0")
+        print(f"{title}: trained and resumed", flush=True)
 
 
 def _is_at_hand(data: DataSet, missing: dict[str, str]) -> bool:

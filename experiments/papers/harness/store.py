@@ -36,6 +36,8 @@ def settings_of(case: Case) -> dict[str, Any]:
         settings["chosen_by_seed"] = case.searcher.seed
     if setup.centres_noise:
         settings["centres_noise"] = True
+    if setup.crowd_labels:
+        settings["crowd_labels"] = setup.crowd_labels
     return described(settings)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -11,6 +12,7 @@ from experiments.intervals import margin
 # For a set-up, or a set-up and a noise level: the paper's number for each method, in their order.
 Published = Mapping[Any, Sequence[float]]
 RUN = ["set-up", "data", "noise", "seed", "fold"]
+VARIANT = ", "
 
 
 def by_run(results: pd.DataFrame, metric: str) -> pd.DataFrame:
@@ -29,6 +31,13 @@ def published(number: float, digits: int = 2, sign: str = "") -> str:
     return "" if math.isnan(number) else f"{number:{sign}.{digits}f}"
 
 
+def numbers_for(methods: Sequence[str], numbers: Sequence[float] | None) -> list[float]:
+    """The paper has none for our variant of a method, which is labelled as in "wordreg, ascent"."""
+    theirs = [each for each in methods if VARIANT not in each]
+    by_method = dict(zip(theirs, numbers, strict=True)) if numbers else {}
+    return [by_method.get(each, math.nan) for each in methods]
+
+
 def beside_paper(
     results: pd.DataFrame, metric: str, paper: Published, scale: float = 100, digits: int = 2
 ) -> pd.DataFrame:
@@ -36,7 +45,7 @@ def beside_paper(
     lines, scores = [], scale * by_run(results, metric)
     for place, own in scores.groupby(["set-up", "data", "noise"], sort=False):
         own, (setup, data, noise) = own.dropna(axis=1, how="all"), place
-        theirs = paper.get((setup, noise)) or paper.get(setup) or [math.nan] * own.shape[1]
+        theirs = numbers_for([*own], paper.get((setup, noise)) or paper.get(setup))
         for index, (method, number) in enumerate(zip(own, theirs, strict=True)):
             their_change = published(number - theirs[0], digits, "+")
             change = interval(own[method] - own.iloc[:, 0], digits, "+")
@@ -57,17 +66,14 @@ def beside_paper(
 
 
 def pooled(results: pd.DataFrame, metric: str, scale: float = 100, digits: int = 2) -> pd.DataFrame:
-    """The last method against each of the others, over all of these runs."""
+    """The last method and its variants against each of the others, over all of these runs."""
     scores = scale * by_run(results, metric)
-    *others, last = scores
-    differences = {other: (scores[last] - scores[other]).dropna() for other in others}
+    names = scores.columns.str.partition(VARIANT).get_level_values(0)
+    pairs = product(scores.columns[names == names[-1]], scores.columns[names != names[-1]])
+    differences = {f"{a} minus {b}": (scores[a] - scores[b]).dropna() for a, b in pairs}
     return pd.DataFrame(
-        {
-            "difference": f"{last} minus {other}",
-            "ours": interval(each, digits, "+"),
-            "runs": len(each),
-        }
-        for other, each in differences.items()
+        {"difference": name, "ours": interval(each, digits, "+"), "runs": len(each)}
+        for name, each in differences.items()
     )
 
 

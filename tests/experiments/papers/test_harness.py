@@ -110,6 +110,18 @@ def test_only_training_labels_are_wrong_and_no_row_is_in_two_parts():
     assert_array_equal(own.true, blobs()[1][own.drawn])
 
 
+def test_training_rows_take_the_crowds_labels_and_the_others_keep_their_own(tmp_path):
+    true = blobs()[1]
+    own = problem(BLOBS, 0.0, seed=1, crowd_labels=lambda: (true + 1) % 3)
+    assert_array_equal(own.true, true[own.drawn])
+    assert_array_equal(own.data.targets[own.training], (own.true[own.training] + 1) % 3)
+    assert_array_equal(own.data.targets[own.validation], own.true[own.validation])
+    assert_array_equal(own.test.targets, problem(BLOBS, 0.0, seed=1).test.targets)
+
+    setups = SETUP, replace(SETUP, crowd_labels=lambda: true)
+    assert len({store.path_of(Case(each, PLAIN, 0.0, 0), tmp_path) for each in setups}) == 2
+
+
 def test_skewed_errors_keep_their_mean_unless_they_are_centred():
     targets = np.random.default_rng(0).normal(5, 2, 100_000)
     errors = noisy(targets, 0, 3.0, seed=0) - targets
@@ -143,6 +155,21 @@ def test_a_table_pairs_the_runs_and_sets_the_papers_numbers_beside_them():
         expected,
     ]
     assert pooled(results, "a").to_numpy().tolist() == [["ours minus plain", expected, 3]]
+
+
+def test_our_variant_of_a_method_has_no_published_number_and_is_pooled_like_the_method():
+    scores = {"plain": [0.5, 0.7], "wordreg": [0.51, 0.71], "wordreg, ascent": [0.53, 0.73]}
+    results = pd.DataFrame(
+        {"set-up": "A", "data": "a", "noise": 0, "fold": 0, "seed": seed, "method": name, "x": x}
+        for name, own in scores.items()
+        for seed, x in enumerate(own)
+    )
+    table = beside_paper(results, "x", {"A": (80.0, 82.0)})
+    assert [*table["paper's difference"]] == ["", "+2.00", ""]
+    assert pooled(results, "x").to_numpy().tolist() == [
+        ["wordreg minus plain", "+1.00 ± 0.00", 2],
+        ["wordreg, ascent minus plain", "+3.00 ± 0.00", 2],
+    ]
 
 
 def test_the_report_says_where_validation_turned_and_what_was_chosen():
