@@ -13,15 +13,16 @@ import time
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import jax
 import numpy as np
 
 from adareg.errors import DataWarning
 from adareg.files import crc, json_checksum
+from adareg.networks import Variables
 from adareg.training import hosts
-from adareg.training.placement import as_numbers, as_type_of
+from adareg.training.placement import as_numbers, as_type_of, is_key
 from adareg.training.step import TrainState
 from adareg.training.trials import Result
 
@@ -55,18 +56,19 @@ class Checkpoints:
         hosts.on_writer(lambda: self._write(epoch, states, results))
         self.last_saved = time.monotonic()
 
-    def restore(self, states: States, results: list[Result]) -> tuple[States, list[Result]]:
-        """What was saved last, or the given first states and results if nothing was."""
+    def restore(self, like: TrainState, variables: Variables) -> tuple[States, list[Result]] | None:
+        """What was saved last, if anything. The arguments give only shapes and types."""
         records = hosts.on_writer(self._read_records)
         if not records:
-            return states, results
-        live = {index: state for index, state in states.items() if not records[index]["stopped"]}
-        first = _groups(live, results)
-        leaves = hosts.on_writer(lambda: self._read_leaves(_stacked(first)))
+            return None
+        like, variables = jax.tree.map(_blank, (like, variables))
+        live = [index for index, record in enumerate(records) if not record["stopped"]]
+        blanks = _groups(dict.fromkeys(live, like), [Result(variables)] * len(records))
+        leaves = hosts.on_writer(lambda: self._read_leaves(_stacked(blanks)))
         if not leaves:
-            return states, results
-        saved = {name: _unstacked(leaves.get(name, []), like) for name, like in first.items()}
-        return dict(zip(sorted(live), saved["states"], strict=True)), [
+            return None
+        saved = {name: _unstacked(leaves.get(name, []), own) for name, own in blanks.items()}
+        return dict(zip(live, saved["states"], strict=True)), [
             Result(**record | {"variables": own})
             for record, own in zip(records, saved["variables"], strict=True)
         ]
@@ -145,6 +147,20 @@ class Checkpoints:
         return CheckpointManager(self.folder, options=options)
 
 
+class _Unchanging(np.ndarray):
+    """Orbax copies arrays in case they change while it writes, but training waits for it."""
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+
+def _blank(leaf: Any) -> Any:
+    """Of its shape and type, but without its memory."""
+    if is_key(leaf):
+        return jax.numpy.zeros(leaf.shape, leaf.dtype)
+    return np.broadcast_to(np.zeros((), leaf.dtype), leaf.shape)
+
+
 def _of_arrays(arrays: Any) -> int:
     return crc(map(np.asarray, jax.tree.leaves(arrays)))
 
@@ -158,8 +174,11 @@ def _groups(states: States, results: Sequence[Result]) -> dict[str, list[Any]]:
 
 def _stacked(groups: dict[str, list[Any]]) -> dict[str, Any]:
     def stacked(*leaves: Any) -> np.ndarray | None:
-        # Orbax refuses arrays without elements.
-        return np.stack(list(map(as_numbers, leaves))) if leaves[0].size else None
+        if not leaves[0].size:  # Orbax refuses arrays without elements.
+            return None
+        # A large model trains alone, and each copy of its state would take gigabytes.
+        arrays = list(map(as_numbers, leaves))
+        return (np.stack(arrays) if len(arrays) > 1 else arrays[0][None]).view(_Unchanging)
 
     return {name: jax.tree.map(stacked, *trees) for name, trees in groups.items() if trees}
 

@@ -56,14 +56,15 @@ def train(
     schedule = replace(schedule, strategy=resolve_strategy(schedule.strategy, cost.is_light))
     finished: list[Result] = []
 
-    def train_chunk(own: Sequence[Trial], saved: Checkpoints | None) -> list[Result]:
+    def first_states(own: Sequence[Trial]) -> tuple[dict[int, TrainState], list[Result]]:
         states = {
             index: jax.device_get(_init(trainer, trial.key(), sample, trial.methods, start))
             for index, trial in enumerate(own)
         }
-        results = [Result(state.variables) for state in states.values()]
-        if saved:
-            states, results = saved.restore(states, results)
+        return states, [Result(state.variables) for state in states.values()]
+
+    def train_chunk(own: Sequence[Trial], saved: Checkpoints | None) -> list[Result]:
+        states, results = (saved and saved.restore(shapes, shapes.variables)) or first_states(own)
         if states:
             runner = TrialRunner(trainer, examples, own, states, results, schedule, cost)
             del states

@@ -99,14 +99,14 @@ def fetch(tree: Any) -> Any:
 
 
 def fetch_trial(stacked: Any, trial: int) -> Any:
-    """A copy on the host of every process, which outlives a donated state."""
+    """On the host of every process. On a CPU it shares the stack's memory, so copy what is kept."""
 
     def holds(index: tuple[slice, ...], count: int) -> bool:
         return trial in range(count)[index[0]]
 
     def own_part(array: jax.Array) -> np.ndarray:
         shard = next(each for each in array.addressable_shards if holds(each.index, len(array)))
-        return np.array(np.asarray(shard.data)[trial - (shard.index[0].start or 0)])
+        return np.asarray(shard.data)[trial - (shard.index[0].start or 0), ...]
 
     leaves, structure = jax.tree.flatten(stacked)
     arrays = [jax.random.key_data(leaf) if is_key(leaf) else leaf for leaf in leaves]

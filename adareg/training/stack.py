@@ -92,9 +92,10 @@ class ModelStack:
         return [(each[:, :-1], each[:, -1]) for each in sweep(run, batcher, rows, batch_size)]
 
     def variables(self, trial: int) -> Variables:
-        return fetch_trial(self.states.model, trial)
+        return jax.tree.map(lambda leaf: leaf.copy(), fetch_trial(self.states.model, trial))
 
     def state(self, trial: int) -> TrainState:
+        """No copy, since it is three times the size of the model. Drop it before the next step."""
         return fetch_trial(self.states, trial)
 
     def _units(self, ids: np.ndarray) -> Generator[Any, None, None]:

@@ -1,4 +1,5 @@
 import resource
+import tracemalloc
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -46,6 +47,13 @@ def some_trials(numbers, own=OWN_STATES["none"]):
     return states, [Result(Variables({"w": np.full(2, n, np.float32)}, {})) for n in numbers]
 
 
+def shapes(own=OWN_STATES["none"]):
+    states, results = some_trials([0], own)
+    return jax.tree.map(
+        lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), (states[0], results[0].variables)
+    )
+
+
 def contents(tree):
     def content(leaf):
         is_key = jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key)
@@ -63,7 +71,7 @@ def test_any_pytree_comes_back_bit_for_bit(tmp_path, kind):
     )
     live = {2: states[2], 0: states[0]}
     Checkpoints(tmp_path, 0).save(3, live, results)
-    restored, recorded = Checkpoints(tmp_path, 0).restore(*some_trials([0] * 3, OWN_STATES[kind]))
+    restored, recorded = Checkpoints(tmp_path, 0).restore(*shapes(OWN_STATES[kind]))
     assert contents(restored) == contents(live)
     for ours, theirs in zip(recorded, results, strict=True):
         assert contents(ours.variables) == contents(theirs.variables)
@@ -79,9 +87,22 @@ def test_orbax_alone_opens_a_checkpoint(tmp_path):
     assert [record["stopped"] for record in saved.records] == [False, False]
 
 
+def test_saving_a_model_makes_no_copy_of_it(tmp_path):
+    states, results = some_trials([4], lambda n: [np.zeros(2**20, np.float32) for _ in range(8)])
+    checkpoints = Checkpoints(tmp_path, 0)
+    checkpoints.save(0, *some_trials([4]))  # Its imports take memory too.
+    tracemalloc.start()
+    try:
+        checkpoints.save(1, states, results)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 0.5 * sum(each.nbytes for each in states[0].own)
+
+
 def test_a_finished_some_trials_has_only_results(tmp_path):
-    checkpoints, first = Checkpoints(tmp_path / "stage", 0), some_trials([0, 0])
-    assert checkpoints.num_trials() == 0 and checkpoints.restore(*first) == first
+    checkpoints, first = Checkpoints(tmp_path / "stage", 0), shapes()
+    assert checkpoints.num_trials() == 0 and checkpoints.restore(*first) is None
     checkpoints.save(0, {}, [replace(result, stopped=True) for result in some_trials([4, 5])[1]])
     states, results = checkpoints.restore(*first)
     assert checkpoints.num_trials() == 2 and states == {}
@@ -100,4 +121,4 @@ def test_a_save_without_room_fails_and_leaves_the_one_before(tmp_path):
             checkpoints.save(1, *some_trials([5], noise))
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert checkpoints.restore(*some_trials([0], noise))[0][0].step == 4
+    assert checkpoints.restore(*shapes(noise))[0][0].step == 4
