@@ -19,6 +19,7 @@ def _with_l2(setups: tuple[Setup, ...]) -> tuple[Setup, ...]:
 
 SIZES = {
     "paper": Design(_with_l2(images.PAPER), recipes.IMAGE_ASSUMPTIONS),
+    "cpu": Design(images.CPU, recipes.IMAGE_CUTS),
     "small": Design(_with_l2(images.SMALL), recipes.IMAGE_SUBSTITUTIONS),
     "smoke": shrunk(_with_l2(images.SMALL)[0]),
 }
@@ -33,15 +34,16 @@ def report(results: pd.DataFrame) -> Report:
 
 
 def _diagrams(results: pd.DataFrame) -> Figure:
-    groups = results.groupby(["data", "method"], sort=False)
+    groups = results.groupby(["set-up", "data", "method"], sort=False)
     figure, each_axes = panels(groups.ngroups, across=4)
-    for axes, ((data, method), own) in zip(each_axes, groups, strict=True):
+    for axes, ((setup, data, method), own) in zip(each_axes, groups, strict=True):
         bins = own[BINS].explode(BINS).astype(float)
         centres = ((10 * bins["bin_confidence"]).clip(upper=9.99) // 1 + 0.5) / 10
         accuracies = bins["bin_accuracy"].groupby(centres.to_numpy())
         axes.bar(accuracies.mean().index, accuracies.mean(), 0.09, yerr=accuracies.sem().fillna(0))
         axes.plot([0, 1], [0, 1], ":", color="red")
-        axes.set_title(f"{data}, {method}\nECE {interval(100 * own['ece'], 1)}%", size=10)
+        ece = interval(100 * own["ece"], 1)
+        axes.set_title(f"{data}\nfor {setup}\n{method}, ECE {ece}%", size=10)
         axes.set(
             xlabel="confidence", ylabel="accuracy, with standard error", xlim=(0, 1), ylim=(0, 1)
         )

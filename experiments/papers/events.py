@@ -61,6 +61,25 @@ ASSUMPTIONS = (
     "while the authors' code squares each sequence's summed error. So only differences compare.",
 )
 
+WITHIN_REACH = (
+    PLAIN,
+    Method("flood", "flood", b=(2.55, 2.6)),
+    Method("iflood", "iflood", b=(0.0, 1.0)),
+    replace(METHODS[-1], gamma=(0.0, 0.1)),
+    Method("adaflood, unit-free", "adaflood", gamma=(0.1, 0.5, 0.9), folds=5),
+)
+GRU = replace(TRAINING, model=MODELS[0], patience=20)
+CPU = (Setup(PAPER[2].name, STACK_OVERFLOW, GRU, WITHIN_REACH, seeds=3, searches_once=True),)
+CUTS = (
+    "Only the GRU, on Stack Overflow, with a patience of 20. The copy at hand has 3,142 of the "
+    "5,307 training sequences, and the whole test set.",
+    "The grids keep only the values near the losses, since a level that is never reached gives "
+    "plain training exactly. The first seed searches them, and the others take its choice.",
+    "Flood's levels are ours. The paper's are whole numbers, and the training loss ends near 2.57.",
+    "The unit-free rule is adareg's default, and is not in the paper.",
+    *ASSUMPTIONS,
+)
+
 BRIEF = Training("", Optimiser("adamw", 1e-2, decay="cosine"), 6, 24, hidden=(32,), max_length=64)
 FEW = (
     PLAIN,
@@ -81,6 +100,7 @@ SUBSTITUTIONS = (
 )
 SIZES = {
     "paper": Design(PAPER, ASSUMPTIONS),
+    "cpu": Design(CPU, CUTS),
     "small": Design(SMALL, SUBSTITUTIONS),
     "smoke": shrunk(SMALL[0]),
 }

@@ -5,7 +5,15 @@ from dataclasses import replace
 import pandas as pd
 
 from experiments.papers.harness.catalogue import graphs
-from experiments.papers.harness.design import PLAIN, Design, Grid, Setup, Training, wordreg
+from experiments.papers.harness.design import (
+    PLAIN,
+    Design,
+    Method,
+    Setup,
+    Training,
+    both_solvers,
+    wordreg,
+)
 from experiments.papers.harness.figures import differences
 from experiments.papers.harness.optimisers import Optimiser
 from experiments.papers.harness.smoke import shrunk
@@ -23,8 +31,9 @@ PUBLISHED = {
 }
 
 
-def setups(trainings: dict[str, Training], mus: Grid, seeds: int) -> tuple[Setup, ...]:
-    methods = PLAIN, wordreg(mus, RATE)
+def setups(
+    trainings: dict[str, Training], methods: tuple[Method, ...], seeds: int
+) -> tuple[Setup, ...]:
     return tuple(
         Setup(
             f"{name}, {model}", graphs(name, fold), replace(training, model=model), methods, seeds
@@ -36,12 +45,25 @@ def setups(trainings: dict[str, Training], mus: Grid, seeds: int) -> tuple[Setup
 
 
 TRAINING = Training("", Optimiser("adamw", 1e-3), 500, 32, 50, RATE, metric="nll")
-PAPER = setups(dict.fromkeys(("MUTAG", "PROTEINS", "D&D"), TRAINING), (0.2, 0.4, 0.6), seeds=10)
+MUS = 0.2, 0.4, 0.6
+PAPER = setups(
+    dict.fromkeys(("MUTAG", "PROTEINS", "D&D"), TRAINING), (PLAIN, wordreg(MUS, RATE)), seeds=10
+)
 ASSUMPTIONS = (
     "Three layers of 64 that are read out by sum and mean, Adam at 0.001, and batches of 32.",
     "A fifth of a fold's training graphs validates, and chooses mu from 0.2, 0.4 and 0.6.",
     "Both drop rates are 0.3. Intervals are over folds and runs together.",
     SOLVER_ASSUMPTION,
+)
+
+CPU = (
+    *setups({"MUTAG": TRAINING}, (PLAIN, *both_solvers(MUS, RATE)), seeds=5),
+    *setups({"PROTEINS": TRAINING}, (PLAIN, *both_solvers((0.4,), RATE)), seeds=1),
+)
+CUTS = (
+    "All ten folds, with five of the ten runs for MUTAG and one for PROTEINS. D&D is left out.",
+    "For PROTEINS, mu is 0.4.",
+    *ASSUMPTIONS,
 )
 
 BRIEF = replace(TRAINING, optimiser=Optimiser("adamw", 1e-2), hidden=(32, 32))
@@ -51,7 +73,7 @@ SMALL = setups(
         "PROTEINS": replace(BRIEF, epochs=40, patience=10),
         "D&D": replace(BRIEF, epochs=12, patience=5),
     },
-    (0.4,),
+    (PLAIN, wordreg((0.4,), RATE)),
     seeds=1,
 )
 SUBSTITUTIONS = (
@@ -62,6 +84,7 @@ SUBSTITUTIONS = (
 )
 SIZES = {
     "paper": Design(PAPER, ASSUMPTIONS),
+    "cpu": Design(CPU, CUTS),
     "small": Design(SMALL, SUBSTITUTIONS),
     "smoke": shrunk(*SMALL[:2]),
 }

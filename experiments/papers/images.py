@@ -1,9 +1,17 @@
 """AdaFlood, Table 2: flooding for image classification, with and without L2."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from experiments.papers.harness import adaflood_recipes as recipes
-from experiments.papers.harness.catalogue import CIFAR10, CIFAR100, SVHN
+from experiments.papers.harness.catalogue import (
+    CIFAR10,
+    CIFAR100,
+    CIFAR_SAMPLE,
+    SVHN,
+    cifar10n_worst,
+)
 from experiments.papers.harness.design import Design, Method, Setup, Training
 from experiments.papers.harness.figures import differences
 from experiments.papers.harness.measures import reliability_bins
@@ -36,6 +44,16 @@ def setups(
 PAPER = setups(
     {each.name: each for each in (SVHN, CIFAR10, CIFAR100)}, recipes.RESNET18, recipes.IMAGE_METHODS
 )
+CLEAN = Setup(
+    "CIFAR-10, L2",
+    CIFAR_SAMPLE,
+    recipes.CPU_CNN,
+    recipes.CPU_IMAGE_METHODS,
+    seeds=5,
+    measure=reliability_bins,
+    searches_once=True,
+)
+CPU = CLEAN, replace(CLEAN, name="CIFAR-10N, L2", crowd_labels=cifar10n_worst)
 SMALL = setups(
     {"CIFAR-10": recipes.SMALL_FASHION, "CIFAR-100": recipes.SMALL_CIFAR},
     recipes.SMALL_CNN,
@@ -43,6 +61,7 @@ SMALL = setups(
 )
 SIZES = {
     "paper": Design(PAPER, recipes.IMAGE_ASSUMPTIONS),
+    "cpu": Design(CPU, recipes.IMAGE_CUTS),
     "small": Design(SMALL, (*recipes.IMAGE_SUBSTITUTIONS, "SVHN is left out.")),
     "smoke": shrunk(SMALL[1]),
 }

@@ -5,8 +5,24 @@ from dataclasses import replace
 import pandas as pd
 
 from experiments.papers.harness import wordreg_recipes as recipes
-from experiments.papers.harness.catalogue import CIFAR100, CIFAR_SAMPLE, IMAGENET, IMAGENET_AT_384
-from experiments.papers.harness.design import PLAIN, Design, Grid, Method, Setup, Training, wordreg
+from experiments.papers.harness.catalogue import (
+    CIFAR100,
+    CIFAR_SAMPLE,
+    CIFAR_STAND_IN,
+    IMAGENET,
+    IMAGENET_AT_384,
+    cifar10n_worst,
+)
+from experiments.papers.harness.design import (
+    PLAIN,
+    Design,
+    Grid,
+    Method,
+    Setup,
+    Training,
+    both_solvers,
+    wordreg,
+)
 from experiments.papers.harness.figures import differences
 from experiments.papers.harness.optimisers import Optimiser
 from experiments.papers.harness.problems import DataSet
@@ -60,6 +76,17 @@ ASSUMPTIONS = (
     "The validation images choose Fraternal Dropout's weight from 0.001, 0.01 and 0.1.",
 )
 
+FITTING = Optimiser("adamw", 2e-3, decay="cosine")
+WIDER_CNN = Training("cnn", FITTING, 60, 64, dropout=recipes.RATE, hidden=(16, 32))
+CLEAN = Setup("CIFAR-10", CIFAR_SAMPLE, WIDER_CNN, (PLAIN, *both_solvers((0.6,), recipes.RATE)), 5)
+CPU = CLEAN, replace(CLEAN, name="CIFAR-10N", crowd_labels=cifar10n_worst)
+CUTS = (
+    CIFAR_STAND_IN,
+    "A CNN of 16 and 32 channels stands in for ResNet-34. It trains for 60 epochs with Adam and "
+    "without augmentation. Both drop rates are 0.3, and Fraternal Dropout is left out.",
+    recipes.SOLVER_ASSUMPTION,
+)
+
 ADAM = Optimiser("adamw", 3e-3, decay="cosine")
 CNN = Training("cnn", ADAM, 20, 64, dropout=recipes.RATE, hidden=(8, 16))
 SMALL = setup("CIFAR-100, ResNet-34", replace(CIFAR_SAMPLE, rows=2000), CNN, 5, (0.01,))
@@ -72,6 +99,7 @@ SUBSTITUTIONS = (
 )
 SIZES = {
     "paper": Design(PAPER, ASSUMPTIONS),
+    "cpu": Design(CPU, CUTS),
     "small": Design((SMALL,), SUBSTITUTIONS),
     "smoke": shrunk(SMALL),
 }

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from experiments.papers.harness.catalogue import CIFAR_SAMPLE, FASHION
+from experiments.papers.harness.catalogue import CIFAR_SAMPLE, CIFAR_STAND_IN, FASHION
 from experiments.papers.harness.design import Training, flooding, steps
 from experiments.papers.harness.networks import TableMLP, TableResNet
 from experiments.papers.harness.optimisers import Optimiser
@@ -35,8 +35,22 @@ TABLE_ASSUMPTIONS = (
     "normal by their quantiles. Each seed sets a random quarter aside as the test set.",
     "Their MLP and ResNet have the benchmark's default sizes, with AdamW at a constant 0.001, a "
     "patience of 40, five auxiliaries, and the grids of the images. b is in standardised units.",
+    "The ResNet has layer normalisation, since it overflows with batch normalisation.",
     "Skew-normal errors have the targets' deviation as their scale, and keep their mean. A level "
     "of 0 adds none. Validation and test targets are clean.",
+)
+
+CPU_SGD = Optimiser("sgd", 0.03, L2, milestones=(20, 30), factor=0.2)
+CPU_CNN = Training("cnn", CPU_SGD, 40, 64, dropout=0.0, hidden=(16, 32))
+CPU_IMAGE_METHODS = flooding(
+    (0.03, 0.1, 0.3, 1.0), (0.05, 0.25, 0.5, 0.75), folds=10, retrain="hidden"
+)
+IMAGE_CUTS = (
+    CIFAR_STAND_IN,
+    "A CNN of 16 and 32 channels stands in for ResNet-18. It trains for 40 epochs with L2 and "
+    "without augmentation. Ten auxiliaries retrain its dense layers.",
+    "The first seed searches four values of each grid, and the others take its choice.",
+    IMAGE_ASSUMPTIONS[1],
 )
 
 SMALL_FASHION, SMALL_CIFAR = replace(FASHION, rows=1500), replace(CIFAR_SAMPLE, rows=2000)

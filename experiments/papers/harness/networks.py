@@ -19,7 +19,11 @@ class TableMLP(linen.Module):
 
 
 class TableResNet(linen.Module):
-    """Gorishniy et al.'s (2021), with ReGLU in blocks of twice the width."""
+    """Gorishniy et al.'s (2021), with ReGLU in blocks of twice the width.
+
+    It has layer normalisation, the benchmark's other choice. ReGLU squares its input, so under
+    batch normalisation's running statistics, eight blocks overflow on the wines.
+    """
 
     width: int = 256
     depth: int = 8
@@ -27,7 +31,7 @@ class TableResNet(linen.Module):
 
     @linen.compact
     def __call__(self, x: jax.Array, train: bool) -> jax.Array:
-        norm = partial(linen.BatchNorm, use_running_average=not train, momentum=0.9)
+        norm = linen.LayerNorm
         dropout = partial(linen.Dropout, self.dropout, deterministic=not train)
         x = linen.Dense(self.width)(x)
         for _ in range(self.depth):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from adareg.cli.allocator import release_freed_memory
 from experiments.papers.harness import fitting
 from experiments.papers.harness.design import GRID_NAMES, Case, Setup
 from experiments.papers.harness.made_up import of_real_shape
@@ -69,6 +70,7 @@ def run(case: Case, scratch: Path) -> dict[str, Any]:
     if own.validation is not None:
         own, options["sample_weight"] = _with_few_rows(own, case)
     while True:
+        release_freed_memory()  # As a new process would.
         try:
             fitting.run_on(own, case, scratch, **options)
         except Interruption:

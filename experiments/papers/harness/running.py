@@ -1,4 +1,4 @@
-"""Runs the cases of an experiment that are not yet done, and gathers those of several jobs."""
+"""Runs an experiment's cases that are not yet done, gathers several jobs', or rehearses them."""
 
 import shutil
 import sys
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import jax
 
-from adareg.cli.allocator import keep_freed_memory
+from adareg.cli.allocator import keep_freed_memory, release_freed_memory
 from adareg.errors import DataWarning, InputError
 from adareg.files import require_room_for, write_bytes
 from experiments.papers.harness import fitting, rehearsal, store
@@ -36,6 +36,7 @@ def run_experiment(selection: Selection, folder: Path, shard: str | None = None)
                 continue
             if last and last.setup.training != case.setup.training:
                 jax.clear_caches()  # With every program kept, compilation runs out of memory.
+            release_freed_memory()
             print(f"{number} of {len(wanted)}: {_title(case)}", file=sys.stderr, flush=True)
             _run(last := case, folder, with_checkpoints)
         done.append(case)

@@ -3,6 +3,7 @@ import sys
 from dataclasses import replace
 from types import ModuleType
 
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,6 +17,7 @@ from experiments.papers import EXPERIMENTS
 from experiments.papers.harness import catalogue, fitting, store
 from experiments.papers.harness.design import PLAIN, Case, Design, Method, Setup, Training, flooding
 from experiments.papers.harness.dropout_gap import Classifier, both_sides
+from experiments.papers.harness.networks import TableResNet
 from experiments.papers.harness.optimisers import Optimiser, schedule
 from experiments.papers.harness.problems import DataSet, Part, noisy, problem
 from experiments.papers.harness.running import run_experiment
@@ -128,6 +130,12 @@ def test_skewed_errors_keep_their_mean_unless_they_are_centred():
     assert errors.mean() == pytest.approx(2 * 3 / np.sqrt(10) * np.sqrt(2 / np.pi), abs=0.02)
     centred = noisy(targets, 0, 3.0, seed=0, centred=True) - targets
     assert centred.mean() == pytest.approx(0, abs=0.02) and np.ptp(errors - centred) < 1e-9
+
+
+def test_the_resnet_for_tables_does_not_overflow_on_an_outlying_row():
+    row = np.full((1, 11), 5.2, np.float32)  # The quantile transform's largest value.
+    outputs, _ = TableResNet().init_with_output(jax.random.key(0), row, train=False)
+    assert abs(outputs.item()) < 10
 
 
 def test_the_schedules():

@@ -37,16 +37,16 @@ def test_each_stage_is_resumed_and_alike_set_ups_share_the_work(tmp_path, capsys
     assert {stage: each["epoch"] for stage, each in resumed.items()} == {"heldout": 2, "search": 2}
 
 
-def starts_again(saved, first):
-    return first
+def starts_again(states, results):
+    return None
 
 
-def loses_the_optimisers_state(saved, first):
+def loses_the_optimisers_state(states, results):
     states = {
         index: state._replace(optimiser_state=jax.tree.map(np.zeros_like, state.optimiser_state))
-        for index, state in saved[0].items()
+        for index, state in states.items()
     }
-    return states, saved[1]
+    return states, results
 
 
 @pytest.mark.filterwarnings("ignore::adareg.DataWarning")
@@ -54,7 +54,7 @@ def loses_the_optimisers_state(saved, first):
 def test_a_faulty_resume_is_noticed(fault, tmp_path, monkeypatch):
     restore = Checkpoints.restore
     monkeypatch.setattr(
-        Checkpoints, "restore", lambda self, *first: fault(restore(self, *first), first)
+        Checkpoints, "restore", lambda *given: (saved := restore(*given)) and fault(*saved)
     )
     with pytest.raises(rehearsal.BadResumeError, match=r"stopped at .*'epoch': 2"):
         rehearsal.run(rehearsal.rehearsal_of(SETUP), tmp_path)
