@@ -52,7 +52,7 @@ PAPER = setups(
 ASSUMPTIONS = (
     "Three layers of 64 that are read out by sum and mean, Adam at 0.001, and batches of 32.",
     "A fifth of a fold's training graphs validates, and chooses mu from 0.2, 0.4 and 0.6.",
-    "Both drop rates are 0.3. Intervals are over folds and runs together.",
+    "Both drop rates are 0.3. Intervals are over the folds, each as the mean of its runs.",
     SOLVER_ASSUMPTION,
 )
 
@@ -91,8 +91,11 @@ SIZES = {
 
 
 def report(results: pd.DataFrame) -> Report:
+    # A fold's runs share their test graphs, so they are not independent.
+    runs = results.groupby(["set-up", "data", "noise", "fold", "method"], sort=False)
+    folds = runs["accuracy"].mean().reset_index().assign(seed=0)
     tables = {
-        "Test accuracy, %": beside_paper(results, "accuracy", PUBLISHED),
-        "All set-ups together": pooled(results, "accuracy"),
+        "Test accuracy, %": beside_paper(folds, "accuracy", PUBLISHED),
+        "All set-ups together": pooled(folds, "accuracy").rename(columns={"runs": "folds"}),
     }
-    return Report(tables, {"accuracy": differences(results, "accuracy", "accuracy", PUBLISHED)})
+    return Report(tables, {"accuracy": differences(folds, "accuracy", "accuracy", PUBLISHED)})

@@ -13,7 +13,7 @@ from scipy import stats
 from scipy.special import log_softmax
 
 import adareg
-from experiments.papers import EXPERIMENTS
+from experiments.papers import EXPERIMENTS, graphs
 from experiments.papers.harness import catalogue, fitting, store
 from experiments.papers.harness.design import PLAIN, Case, Design, Method, Setup, Training, flooding
 from experiments.papers.harness.dropout_gap import Classifier, both_sides
@@ -178,6 +178,19 @@ def test_our_variant_of_a_method_has_no_published_number_and_is_pooled_like_the_
         ["wordreg minus plain", "+1.00 ± 0.00", 2],
         ["wordreg, ascent minus plain", "+3.00 ± 0.00", 2],
     ]
+
+
+def test_repeating_the_runs_of_a_fold_of_graphs_does_not_narrow_the_interval():
+    results = pd.DataFrame(
+        {"set-up": "A", "data": "a", "noise": 0, "fold": fold, "seed": seed, "method": method}
+        | {"accuracy": 0.5 + gain * fold}
+        for method, gain in (("plain", 0), ("wordreg", 0.01))
+        for fold in (1, 2, 3)
+        for seed in range(5)
+    )
+    table = graphs.report(results).tables["All set-ups together"]
+    # Gains of 1, 2 and 3 have a deviation of 1, and t is 4.303.
+    assert table.to_numpy().tolist() == [["wordreg minus plain", "+2.00 ± 2.48", 3]]
 
 
 def test_the_report_says_where_validation_turned_and_what_was_chosen():
