@@ -31,10 +31,9 @@ class TableResNet(linen.Module):
 
     @linen.compact
     def __call__(self, x: jax.Array, train: bool) -> jax.Array:
-        norm = linen.LayerNorm
         dropout = partial(linen.Dropout, self.dropout, deterministic=not train)
         x = linen.Dense(self.width)(x)
         for _ in range(self.depth):
-            values, gates = jnp.split(linen.Dense(4 * self.width)(norm()(x)), 2, axis=-1)
+            values, gates = jnp.split(linen.Dense(4 * self.width)(linen.LayerNorm()(x)), 2, axis=-1)
             x += dropout()(linen.Dense(self.width)(dropout()(values * linen.relu(gates))))
-        return linen.Dense(1)(linen.relu(norm()(x)))
+        return linen.Dense(1)(linen.relu(linen.LayerNorm()(x)))

@@ -59,7 +59,7 @@ def rehearsal_of(setup: Setup) -> Case:
     rows = 2 * setup.data.classes * has_classes + SPARE_ROWS  # adareg wants classes to recur.
     data = of_real_shape(setup.data, training.max_length, rows, BATCH_SIZE)
     brief = replace(setup, data=data, training=training, methods=(method,), crowd_labels=None)
-    brief = replace(brief, watched=min(setup.watched, rows), searches_once=False)
+    brief = replace(brief, watched=min(setup.watched, rows))
     return Case(brief, method, noise=0.0, seed=0)  # Noise could take a class's few rows away.
 
 

@@ -36,7 +36,8 @@ def run_experiment(selection: Selection, folder: Path, shard: str | None = None)
                 continue
             if last and last.setup.training != case.setup.training:
                 jax.clear_caches()  # With every program kept, compilation runs out of memory.
-            release_freed_memory()
+            if selection.size in LONG_SIZES:
+                release_freed_memory()
             print(f"{number} of {len(wanted)}: {_title(case)}", file=sys.stderr, flush=True)
             _run(last := case, folder, with_checkpoints)
         done.append(case)
