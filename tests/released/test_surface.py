@@ -1,7 +1,9 @@
-"""Today's names, arguments and flags contain the released ones, which surface.toml lists."""
+"""Today's names, arguments and flags contain the released ones, which the TOML files list."""
 
 import inspect
+import shutil
 import tomllib
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +13,19 @@ import typer
 import adareg
 from adareg.cli.commands import app
 
+
+def joined(earlier, later):
+    if not isinstance(earlier, dict):
+        return earlier + later if isinstance(earlier, list) else later
+    shared = {key: joined(earlier[key], later[key]) for key in earlier.keys() & later.keys()}
+    return earlier | later | shared
+
+
 HERE = Path(__file__).parent
-RELEASED = tomllib.loads((HERE / "surface.toml").read_text())
-STORED_RUN = HERE.parent / "pipeline" / "stored" / "format_1" / "table" / "run"
+RELEASES = [tomllib.loads((HERE / name).read_text()) for name in ("surface.toml", "additions.toml")]
+RELEASED = reduce(joined, RELEASES)
+SIGNATURES = [each for release in RELEASES for each in release["signatures"].items()]
+STORED = HERE.parent / "pipeline" / "stored" / "format_1" / "table"
 READING = RELEASED["options"]["reading"]
 OPTIONS = RELEASED["options"]["training"] | READING
 ABSENT = "absent.csv"
@@ -25,11 +37,20 @@ VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
 
 @pytest.fixture(scope="module")
-def instances():
+def instances(tmp_path_factory):
+    stored = shutil.copytree(STORED, tmp_path_factory.mktemp("surface") / "table")
+    review = adareg.Review(stored / "run", stored / "data.csv")
+    votes = np.arange(40).reshape(20, 2) // 3 % 2
+    noise = adareg.estimate_noise(np.eye(2)[votes[:, 0]], votes)
     return {
+        "Annotators": noise.annotators,
+        "NoiseEstimate": noise,
+        "Method": adareg.Method(),
+        "Review": review,
+        "Progress": review.progress,
         "HeldOut": adareg.HeldOut.from_predictions(np.eye(2), np.eye(2), [0, 1]),
         "LevelTable": adareg.LevelTable.create([0], [0.5]),
-        "Run": adareg.load(STORED_RUN),
+        "Run": adareg.load(STORED / "run"),
         "wordreg()": adareg.wordreg(),
         "AdaRegClassifier": adareg.estimators.AdaRegClassifier(),
         "AdaRegRegressor": adareg.estimators.AdaRegRegressor(),
@@ -97,17 +118,17 @@ def test_the_names_are_exported():
         assert set(RELEASED[key]) <= exported
 
 
-@pytest.mark.parametrize("name", RELEASED["signatures"])
-def test_the_calls_still_fit(name, instances):
+@pytest.mark.parametrize(("name", "released"), SIGNATURES, ids=[name for name, _ in SIGNATURES])
+def test_the_calls_still_fit(name, released, instances):
     owner, _, member = name.rpartition(".")
     module = adareg.estimators if name in RELEASED["estimators"] else adareg
     current = inspect.signature(getattr(instances[owner] if owner else module, member))
-    assert breaks(signature_from(RELEASED["signatures"][name]), current) == []
+    assert breaks(signature_from(released), current) == []
 
 
 @pytest.mark.parametrize("name", RELEASED["attributes"])
 def test_the_attributes_exist(name, instances):
-    assert [a for a in RELEASED["attributes"][name] if not hasattr(instances[name], a)] == []
+    assert set(RELEASED["attributes"][name]) <= set(dir(instances[name]))
 
 
 def refusal(function, **options):
