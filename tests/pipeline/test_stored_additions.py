@@ -19,7 +19,9 @@ def test_a_stored_run_of_each_kind_exists():
     assert {each.name for each in ADDITIONS.iterdir()} == {
         "multilabel",
         "reviewed",
+        "sentences",
         "sparse",
+        "tagger",
         "tags",
     }
 
