@@ -115,6 +115,7 @@ def _entry(name: str, value: Any, level: str = "###") -> Iterator[str]:
     for member in vars(value) if inspect.isclass(value) else ():
         own = getattr(value, member)
         is_code = inspect.isroutine(own) or isinstance(own, property)
+        is_code &= not member.endswith("_request")  # scikit-learn adds and documents these.
         if is_code and own.__doc__ and member[0] != "_" and f"{name}.{member}" not in INTERNAL:
             yield from _entry(f"{name}.{member}", own, "####")
 
