@@ -40,16 +40,17 @@ TABLE_ASSUMPTIONS = (
     "of 0 adds none. Validation and test targets are clean.",
 )
 
-CPU_SGD = Optimiser("sgd", 0.03, L2, milestones=(20, 30), factor=0.2)
+# At 0.03, plain training is less accurate, which flatters flooding. At 0.003, it does not fit.
+CPU_SGD = Optimiser("sgd", 0.01, L2, milestones=(20, 30), factor=0.2)
 CPU_CNN = Training("cnn", CPU_SGD, 40, 64, dropout=0.0, hidden=(16, 32))
 CPU_IMAGE_METHODS = flooding(
-    (0.03, 0.1, 0.3, 1.0), (0.05, 0.25, 0.5, 0.75), folds=10, retrain="hidden"
+    (0.01, 0.03, 0.1, 0.3, 1.0), (0.05, 0.25, 0.5, 0.75, 0.95), folds=10, retrain="hidden"
 )
 IMAGE_CUTS = (
     CIFAR_STAND_IN,
     "A CNN of 16 and 32 channels stands in for ResNet-18. It trains for 40 epochs with L2 and "
     "without augmentation. Ten auxiliaries retrain its dense layers.",
-    "The first seed searches four values of each grid, and the others take its choice.",
+    "The first seed searches five values across each grid, and the others take its choice.",
     IMAGE_ASSUMPTIONS[1],
 )
 
