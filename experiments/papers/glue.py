@@ -3,12 +3,15 @@
 The score is the Pearson correlation for STS-B, Matthews's for CoLA, and otherwise the accuracy.
 """
 
+from dataclasses import replace
+
 import pandas as pd
 
 from experiments.papers.harness import wordreg_recipes as recipes
 from experiments.papers.harness.catalogue import GLUE
-from experiments.papers.harness.design import PLAIN, Design, Setup, wordreg
+from experiments.papers.harness.design import PLAIN, Design, Setup, both_solvers, wordreg
 from experiments.papers.harness.figures import differences
+from experiments.papers.harness.measures import right_answers
 from experiments.papers.harness.smoke import shrunk
 from experiments.papers.harness.tables import beside_paper, pooled
 from experiments.papers.harness.writing import Report
@@ -36,6 +39,29 @@ PAPER = tuple(
     for model, training in zip(TABLE, (recipes.BERT, recipes.ROBERTA), strict=True)
     for data in recipes.GLUE_TASKS
 )
+# It has learnt to compare two texts. all-MiniLM-L6-v2 has not, and stays near chance on RTE.
+PAIR_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+MINILM = replace(recipes.BERT, model=PAIR_ENCODER, optimiser=replace(recipes.TUNING, rate=1e-4))
+CPU = tuple(
+    Setup(
+        f"{task}, BERT-base",
+        recipes.with_validation(GLUE[task]),
+        MINILM,
+        (PLAIN, *both_solvers((0.6,), recipes.TEXT_RATE)),
+        seeds=1,
+        measure=right_answers,
+    )
+    for task in ("RTE", "MRPC")
+)
+CUTS = (
+    f"{PAIR_ENCODER}, which has six layers of 384, stands in for BERT-base. RTE and MRPC are "
+    "whole. The other tasks and RoBERTa are left out.",
+    "One of the five runs, so the intervals are over the dev examples. mu is 0.6, the best in the "
+    "paper's Table 4.",
+    "AdamW with linear decay for 3 epochs at 1e-4, with batches of 32 and 128 tokens. A tenth of "
+    "the training rows chooses the epoch.",
+    *recipes.GLUE_ASSUMPTIONS[2:],
+)
 SMALL = tuple(
     Setup(
         f"{task}, BERT-base",
@@ -54,13 +80,26 @@ SUBSTITUTIONS = (
 )
 SIZES = {
     "paper": Design(PAPER, recipes.GLUE_ASSUMPTIONS),
+    "cpu": Design(CPU, CUTS),
     "small": Design(SMALL, SUBSTITUTIONS),
     "smoke": shrunk(SMALL[3]),
 }
 
 
 def report(results: pd.DataFrame) -> Report:
-    tables = {"Score on the dev set, %": beside_paper(results, "score", PUBLISHED, digits=1)}
+    units = "runs"
+    if "is_right" in results and results["seed"].nunique() == 1:
+        results, units = by_example(results), "examples"
+    scores = beside_paper(results, "score", PUBLISHED, digits=1)
+    tables = {f"Score on the dev set, %, with intervals over the {units}": scores}
     for model, own in results.groupby(results["set-up"].str.partition(", ")[2], sort=False):
-        tables[f"All tasks together, for {model}"] = pooled(own, "score")
+        together = pooled(own, "score").rename(columns={"runs": units})
+        tables[f"All tasks together, for {model}"] = together
     return Report(tables, {"score": differences(results, "score", "score", PUBLISHED)})
+
+
+def by_example(results: pd.DataFrame) -> pd.DataFrame:
+    """Each dev example takes a fold's place, so that the tables pair the methods' answers to it."""
+    examples = results.explode("is_right")
+    numbers = examples.groupby(level=0).cumcount()
+    return examples.assign(fold=numbers, score=examples["is_right"].astype(float))

@@ -15,6 +15,10 @@ def reliability_bins(run: adareg.Run, own: Problem) -> dict[str, Any]:
     return {f"bin_{name}": values.tolist() for name, values in bins._asdict().items()}
 
 
+def right_answers(run: adareg.Run, own: Problem) -> dict[str, Any]:
+    return {"is_right": (run.predict(own.test.inputs) == own.test.targets).tolist()}
+
+
 def heldout_losses(run: adareg.Run, own: Problem) -> dict[str, Any]:
     """Of the training rows."""
     if run.heldout is None:

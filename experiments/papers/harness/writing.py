@@ -20,8 +20,8 @@ NOTES = {
     "small": "Substitutions",
 }
 INTERVALS = (
-    "Each ± is the half-width of a 95% t-interval over the runs. Differences are between runs with "
-    "the same seed and split."
+    "Each ± is the half-width of a 95% t-interval over the runs, unless its table names another "
+    "unit. Differences are between runs with the same seed and split."
 )
 
 

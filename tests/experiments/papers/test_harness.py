@@ -13,10 +13,11 @@ from scipy import stats
 from scipy.special import log_softmax
 
 import adareg
-from experiments.papers import EXPERIMENTS, graphs
+from experiments.papers import EXPERIMENTS, glue, graphs
 from experiments.papers.harness import catalogue, fitting, store
 from experiments.papers.harness.design import PLAIN, Case, Design, Method, Setup, Training, flooding
 from experiments.papers.harness.dropout_gap import Classifier, both_sides
+from experiments.papers.harness.measures import right_answers
 from experiments.papers.harness.networks import TableResNet
 from experiments.papers.harness.optimisers import Optimiser, schedule
 from experiments.papers.harness.problems import DataSet, Part, noisy, problem
@@ -191,6 +192,29 @@ def test_repeating_the_runs_of_a_fold_of_graphs_does_not_narrow_the_interval():
     table = graphs.report(results).tables["All set-ups together"]
     # Gains of 1, 2 and 3 have a deviation of 1, and t is 4.303.
     assert table.to_numpy().tolist() == [["wordreg minus plain", "+2.00 ± 2.48", 3]]
+
+
+def test_a_single_run_of_glue_is_paired_by_the_dev_examples():
+    answers = {
+        "A, M": {"plain": [0, 0, 1], "wordreg": [1, 1, 0]},
+        "B, M": {"plain": [1, 0], "wordreg": [1, 1]},
+    }
+    results = pd.DataFrame(
+        {"set-up": name, "data": name, "noise": 0, "fold": 0, "seed": 0, "method": method}
+        | {"is_right": own, "score": np.mean(own)}
+        for name, methods in answers.items()
+        for method, own in methods.items()
+    )
+    table = glue.report(results).tables["All tasks together, for M"]
+    # Gains of 1, 1, -1, 0 and 1 have a standard error of 0.4, and t is 2.7764.
+    assert table.to_numpy().tolist() == [["wordreg minus plain", "+40.00 ± 111.06", 5]]
+
+
+@pytest.mark.filterwarnings("ignore:--auxiliary has no effect")
+def test_the_right_answers_add_up_to_the_accuracy():
+    results = fitting.run(Case(replace(SETUP, measure=right_answers), PLAIN, 0.4, 0), None)
+    assert 0 < results["accuracy"] < 1
+    assert np.mean(results["is_right"]) == pytest.approx(results["accuracy"])
 
 
 def test_the_report_says_where_validation_turned_and_what_was_chosen():
