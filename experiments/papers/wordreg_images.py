@@ -78,7 +78,7 @@ ASSUMPTIONS = (
 
 FITTING = Optimiser("adamw", 2e-3, decay="cosine")
 WIDER_CNN = Training("cnn", FITTING, 60, 64, dropout=recipes.RATE, hidden=(16, 32))
-CLEAN = Setup("CIFAR-10", CIFAR_SAMPLE, WIDER_CNN, (PLAIN, *both_solvers((0.6,), recipes.RATE)), 5)
+CLEAN = Setup("CIFAR-10", CIFAR_SAMPLE, WIDER_CNN, (PLAIN, *both_solvers((0.6,), recipes.RATE)), 3)
 CPU = CLEAN, replace(CLEAN, name="CIFAR-10N", crowd_labels=cifar10n_worst)
 CUTS = (
     CIFAR_STAND_IN,
