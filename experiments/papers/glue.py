@@ -13,7 +13,7 @@ from experiments.papers.harness.design import PLAIN, Design, Setup, both_solvers
 from experiments.papers.harness.figures import differences
 from experiments.papers.harness.measures import right_answers
 from experiments.papers.harness.smoke import shrunk
-from experiments.papers.harness.tables import beside_paper, pooled
+from experiments.papers.harness.tables import beside_paper, by_example, pooled
 from experiments.papers.harness.writing import Report
 
 # Plain and WordReg, with the tasks in the order of `GLUE`.
@@ -96,10 +96,3 @@ def report(results: pd.DataFrame) -> Report:
         together = pooled(own, "score").rename(columns={"runs": units})
         tables[f"All tasks together, for {model}"] = together
     return Report(tables, {"score": differences(results, "score", "score", PUBLISHED)})
-
-
-def by_example(results: pd.DataFrame) -> pd.DataFrame:
-    """Each dev example takes a fold's place, so that the tables pair the methods' answers to it."""
-    examples = results.explode("is_right")
-    numbers = examples.groupby(level=0).cumcount()
-    return examples.assign(fold=numbers, score=examples["is_right"].astype(float))

@@ -16,9 +16,16 @@ VARIANT = ", "
 
 
 def by_run(results: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """A row for each seed and split, and a column for each method, in the order that they ran."""
-    results = results.dropna(subset=metric)
-    return results.pivot_table(metric, RUN, "method", sort=False)[results["method"].unique()]
+    """A row for each seed and split, or each of their examples, and a column for each method."""
+    results, pair = results.dropna(subset=metric), RUN + ["example"] * ("example" in results)
+    return results.pivot_table(metric, pair, "method", sort=False)[results["method"].unique()]
+
+
+def by_example(results: pd.DataFrame) -> pd.DataFrame:
+    """A row for each test example of each run that measured `right_answers`."""
+    examples = results.explode("is_right")
+    numbers = examples.groupby(level=0).cumcount()
+    return examples.assign(example=numbers, score=examples["is_right"].astype(float))
 
 
 def interval(values: pd.Series, digits: int = 2, sign: str = "") -> str:
