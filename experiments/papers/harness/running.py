@@ -3,9 +3,11 @@
 import shutil
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import jax
 
@@ -81,9 +83,7 @@ def rehearse(selection: Selection, folder: Path) -> None:
             jax.clear_caches()
             scratch = path.with_suffix("")
             shutil.rmtree(scratch, ignore_errors=True)  # A rehearsal makes its own interruptions.
-            with warnings.catch_warnings(action="ignore", category=DataWarning):
-                store.write(case, folder, rehearsal.run(case, scratch))
-            shutil.rmtree(scratch)
+            _keep(case, folder, partial(rehearsal.run, case, scratch), scratch)
         title = _title(case._replace(setup=setup)).removesuffix(", seed 0")
         print(f"{title}: trained and resumed", flush=True)
 
@@ -106,8 +106,15 @@ def _run(case: Case, folder: Path, with_checkpoints: bool) -> None:
             _run(searcher, folder, with_checkpoints)
         narrowed = case.with_choice(store.read(searcher, folder)["results"]["chosen"])
     scratch = store.path_of(case, folder).with_suffix("") if with_checkpoints else None
+    _keep(case, folder, partial(fitting.run, narrowed, scratch), scratch)
+
+
+def _keep(
+    case: Case, folder: Path, run: Callable[[], dict[str, Any]], scratch: Path | None
+) -> None:
+    """The checkpoints in `scratch` go only once the results are stored."""
     with warnings.catch_warnings(action="ignore", category=DataWarning):
-        store.write(case, folder, fitting.run(narrowed, scratch))
+        store.write(case, folder, run())
     if scratch:
         shutil.rmtree(scratch)
 
