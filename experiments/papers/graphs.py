@@ -56,15 +56,12 @@ ASSUMPTIONS = (
     SOLVER_ASSUMPTION,
 )
 
+METHODS = PLAIN, *both_solvers(MUS, RATE)
 CPU = (
-    *setups({"MUTAG": TRAINING}, (PLAIN, *both_solvers(MUS, RATE)), seeds=5),
-    *setups({"PROTEINS": TRAINING}, (PLAIN, *both_solvers((0.4,), RATE)), seeds=1),
+    *setups({"MUTAG": TRAINING}, METHODS, seeds=10),
+    *setups({"PROTEINS": TRAINING}, METHODS, seeds=3),
 )
-CUTS = (
-    "All ten folds, with five of the ten runs for MUTAG and one for PROTEINS. D&D is left out.",
-    "For PROTEINS, mu is 0.4.",
-    *ASSUMPTIONS,
-)
+CUTS = ("PROTEINS has three of the ten runs, and D&D is left out.", *ASSUMPTIONS)
 
 BRIEF = replace(TRAINING, optimiser=Optimiser("adamw", 1e-2), hidden=(32, 32))
 SMALL = setups(
@@ -94,8 +91,9 @@ def report(results: pd.DataFrame) -> Report:
     # A fold's runs share their test graphs, so they are not independent.
     runs = results.groupby(["set-up", "data", "noise", "fold", "method"], sort=False)
     folds = runs["accuracy"].mean().reset_index().assign(seed=0)
-    tables = {
-        "Test accuracy, %": beside_paper(folds, "accuracy", PUBLISHED),
-        "All set-ups together": pooled(folds, "accuracy").rename(columns={"runs": "folds"}),
-    }
+    tables = {"Test accuracy, %": beside_paper(folds, "accuracy", PUBLISHED)}
+    models = folds.groupby(folds["set-up"].str.partition(", ")[2], sort=False)
+    groups = {"All set-ups together": folds} | {f"All of {name}": own for name, own in models}
+    for title, own in groups.items():
+        tables[title] = pooled(own, "accuracy").rename(columns={"runs": "folds"})
     return Report(tables, {"accuracy": differences(folds, "accuracy", "accuracy", PUBLISHED)})

@@ -194,6 +194,20 @@ def test_repeating_the_runs_of_a_fold_of_graphs_does_not_narrow_the_interval():
     assert table.to_numpy().tolist() == [["wordreg minus plain", "+2.00 ± 2.48", 3]]
 
 
+def test_each_graph_network_is_pooled_over_the_data_sets():
+    gains = {"A, gcn": 0, "B, gcn": 0.02, "A, gin": 0.04, "B, gin": 0.06}
+    results = pd.DataFrame(
+        {"set-up": name, "data": name[0], "noise": 0, "fold": 1, "seed": 0, "method": method}
+        | {"accuracy": accuracy}
+        for name, gain in gains.items()
+        for method, accuracy in (("plain", 0.5), ("wordreg", 0.5 + gain))
+    )
+    tables = graphs.report(results).tables
+    # Two gains that are 2 apart have a standard error of 1, and t is 12.706.
+    assert tables["All of gcn"]["ours"].tolist() == ["+1.00 ± 12.71"]
+    assert tables["All of gin"]["ours"].tolist() == ["+5.00 ± 12.71"]
+
+
 def test_a_single_run_of_glue_is_paired_by_the_dev_examples():
     answers = {
         "A, M": {"plain": [0, 0, 1], "wordreg": [1, 1, 0]},
