@@ -13,7 +13,7 @@ from experiments.papers.harness.design import PLAIN, Design, Setup, both_solvers
 from experiments.papers.harness.figures import differences
 from experiments.papers.harness.measures import right_answers
 from experiments.papers.harness.smoke import shrunk
-from experiments.papers.harness.tables import beside_paper, by_example, pooled
+from experiments.papers.harness.tables import beside_paper, by_example, by_model, pooled
 from experiments.papers.harness.writing import Report
 
 # Plain and WordReg, with the tasks in the order of `GLUE`.
@@ -92,7 +92,6 @@ def report(results: pd.DataFrame) -> Report:
         results, units = by_example(results), "examples"
     scores = beside_paper(results, "score", PUBLISHED, digits=1)
     tables = {f"Score on the dev set, %, with intervals over the {units}": scores}
-    for model, own in results.groupby(results["set-up"].str.partition(", ")[2], sort=False):
-        together = pooled(own, "score").rename(columns={"runs": units})
-        tables[f"All tasks together, for {model}"] = together
+    for model, own in by_model(results).items():
+        tables[f"All tasks together, for {model}"] = pooled(own, "score", units=units)
     return Report(tables, {"score": differences(results, "score", "score", PUBLISHED)})

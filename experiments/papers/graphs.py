@@ -17,7 +17,7 @@ from experiments.papers.harness.design import (
 from experiments.papers.harness.figures import differences
 from experiments.papers.harness.optimisers import Optimiser
 from experiments.papers.harness.smoke import shrunk
-from experiments.papers.harness.tables import beside_paper, pooled
+from experiments.papers.harness.tables import beside_paper, by_model, pooled
 from experiments.papers.harness.wordreg_recipes import RATE, SOLVER_ASSUMPTION
 from experiments.papers.harness.writing import Report
 
@@ -91,9 +91,10 @@ def report(results: pd.DataFrame) -> Report:
     # A fold's runs share their test graphs, so they are not independent.
     runs = results.groupby(["set-up", "data", "noise", "fold", "method"], sort=False)
     folds = runs["accuracy"].mean().reset_index().assign(seed=0)
-    tables = {"Test accuracy, %": beside_paper(folds, "accuracy", PUBLISHED)}
-    models = folds.groupby(folds["set-up"].str.partition(", ")[2], sort=False)
-    groups = {"All set-ups together": folds} | {f"All of {name}": own for name, own in models}
-    for title, own in groups.items():
-        tables[title] = pooled(own, "accuracy").rename(columns={"runs": "folds"})
+    tables = {
+        "Test accuracy, %": beside_paper(folds, "accuracy", PUBLISHED),
+        "All set-ups together": pooled(folds, "accuracy", units="folds"),
+    }
+    for model, own in by_model(folds).items():
+        tables[f"All of {model}"] = pooled(own, "accuracy", units="folds")
     return Report(tables, {"accuracy": differences(folds, "accuracy", "accuracy", PUBLISHED)})

@@ -28,6 +28,12 @@ def by_example(results: pd.DataFrame) -> pd.DataFrame:
     return examples.assign(example=numbers, score=examples["is_right"].astype(float))
 
 
+def by_model(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """For set-ups that are named as in "MUTAG, gin"."""
+    models = results["set-up"].str.partition(", ")[2]
+    return {model: results[models == model] for model in models.unique()}
+
+
 def interval(values: pd.Series, digits: int = 2, sign: str = "") -> str:
     mean = f"{values.mean():{sign}z.{digits}f}"
     return f"{mean} ± {margin(values):.{digits}f}" if values.count() > 1 else mean
@@ -72,14 +78,16 @@ def beside_paper(
     return table.loc[:, ~table.isin(["", "0"]).all()]
 
 
-def pooled(results: pd.DataFrame, metric: str, scale: float = 100, digits: int = 2) -> pd.DataFrame:
+def pooled(
+    results: pd.DataFrame, metric: str, scale: float = 100, digits: int = 2, units: str = "runs"
+) -> pd.DataFrame:
     """The last method and its variants against each of the others, over all of these runs."""
     scores = scale * by_run(results, metric)
     names = scores.columns.str.partition(VARIANT).get_level_values(0)
     pairs = product(scores.columns[names == names[-1]], scores.columns[names != names[-1]])
     differences = {f"{a} minus {b}": (scores[a] - scores[b]).dropna() for a, b in pairs}
     return pd.DataFrame(
-        {"difference": name, "ours": interval(each, digits, "+"), "runs": len(each)}
+        {"difference": name, "ours": interval(each, digits, "+"), units: len(each)}
         for name, each in differences.items()
     )
 
